@@ -1,0 +1,242 @@
+//! The commands and their options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::Value as Json;
+
+use crate::derive::Strategy;
+use crate::eval::{Limits, STACK_SIZE};
+use crate::rewrite::Rules;
+use crate::syntax::{Diagnostic, Name};
+use crate::theory::{Decision, Theory, Value};
+use crate::{Error, Model};
+
+/// Turns a correct but too-slow model of a decision into a fast heuristic.
+#[derive(Parser)]
+#[command(name = "pollyanna", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+/// Answers situations, one JSON object a line, from standard input. Made by `pollyanna build`.
+#[derive(Parser)]
+#[command(version)]
+pub struct Executable {
+    /// Add each option's value to the answer
+    #[arg(long)]
+    pub values: bool,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Report every mistake in .theory and .rules files
+    Check {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// The theory that the .rules files speak of
+        #[arg(long, value_name = "FILE")]
+        theory: Option<PathBuf>,
+    },
+    /// Print an expression's value, or answer the situations on standard input
+    Run {
+        theory: PathBuf,
+        #[arg(allow_hyphen_values = true, value_parser = expression)]
+        expr: Option<String>,
+        /// Add each option's value to the answers
+        #[arg(long, conflicts_with = "expr")]
+        values: bool,
+    },
+    /// Run a theory's `test` items
+    Test { theory: PathBuf },
+    /// Measure a theory's error, regret, ticks and time on examples
+    Score {
+        theory: PathBuf,
+        #[arg(long, value_name = "FILE")]
+        examples: PathBuf,
+    },
+    /// Print each function's versions, and how they were derived
+    Derive {
+        theory: PathBuf,
+        /// Which versions to generate
+        #[arg(long, value_enum, default_value_t = StrategyName::A)]
+        strategy: StrategyName,
+        /// How many levels of variables to unfold [default: all]
+        #[arg(long, value_name = "D")]
+        depth: Option<usize>,
+    },
+    /// Derive approximations of a theory, test them on examples, and write the accuracy/cost frontier
+    Learn(Learn),
+    /// Make an executable that answers situations as `run` does
+    Build {
+        theory: PathBuf,
+        #[arg(short, long, value_name = "EXE")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub struct Learn {
+    pub theory: PathBuf,
+    #[arg(long, value_name = "FILE")]
+    pub examples: PathBuf,
+    /// The folder for the frontier's theories
+    #[arg(short, long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The most error, or regret, that the best theory may have
+    #[arg(long, value_name = "K", value_parser = bound)]
+    pub max_error: Option<f64>,
+    /// The most ticks that a decision may take on average
+    #[arg(long, value_name = "TICKS", value_parser = bound)]
+    pub max_cost: Option<f64>,
+    /// The most time that a decision may take on average, such as 20ms
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub max_time: Option<Duration>,
+    /// What the best theory has least of, within the bounds
+    #[arg(long, value_enum, default_value_t = Least::Error)]
+    pub minimize: Least,
+    /// What "error" means [default: regret if the examples have `values`]
+    #[arg(long, value_enum)]
+    pub measure: Option<MeasureName>,
+    /// Stop after this many candidates; unlike a time limit, this repeats exactly
+    #[arg(long, value_name = "N")]
+    pub max_tested: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum StrategyName {
+    /// Every variable with and without an if-known test
+    Full,
+    /// An if-known test only where the givens can mention the variable
+    A,
+    /// Only versions that differ in what they take from the givens
+    B,
+}
+
+impl From<StrategyName> for Strategy {
+    fn from(name: StrategyName) -> Self {
+        match name {
+            StrategyName::Full => Strategy::Full,
+            StrategyName::A => Strategy::A,
+            StrategyName::B => Strategy::B,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Least {
+    Error,
+    Cost,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum MeasureName {
+    Error,
+    Regret,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// Give an input a value
+    #[arg(long, global = true, value_name = "NAME=JSON", value_parser = setting)]
+    pub set: Vec<String>,
+    /// The decision to use, where there are several
+    #[arg(long, global = true, value_name = "NAME")]
+    pub decide: Option<String>,
+    /// Add these rules to the built-in ones
+    #[arg(long, global = true, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    /// Leave out the rule with this name
+    #[arg(long, global = true, value_name = "RULE")]
+    pub without: Vec<String>,
+    /// Decides which examples are held out, and the order of the rest
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// For a search, or for one answer [default: 60]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = duration)]
+    pub time_limit: Option<Duration>,
+    /// For the values that one answer needs, such as 500MB
+    #[arg(long, global = true, value_name = "SIZE", default_value = "1GiB")]
+    pub memory_limit: ByteSize,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Use the interpreter, and make no machine code
+    #[arg(long, global = true)]
+    pub interpret: bool,
+}
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
+
+fn expression(text: &str) -> Result<String, String> {
+    let is_flag = text.strip_prefix("--").is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    if is_flag { Err("there is no such option".into()) } else { Ok(text.into()) }
+}
+
+fn setting(text: &str) -> Result<String, String> {
+    if text.contains('=') { Ok(text.into()) } else { Err("write NAME=JSON, as in `--set n=5`".into()) }
+}
+
+fn bound(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|bound| *bound >= 0.0).ok_or_else(|| "expected a number that is not negative".into())
+}
+
+/// Seconds, or a time with its unit.
+fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),
+    }
+}
+
+impl Options {
+    pub fn time_limit(&self) -> Duration {
+        self.time_limit.unwrap_or(DEFAULT_TIME_LIMIT)
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits { memory: self.memory_limit.as_u64(), ..Limits::default() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn pool(&self) -> Result<rayon::ThreadPool, Error> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).stack_size(STACK_SIZE).build();
+        pool.map_err(|error| {
+            Diagnostic::unplaced(format!("cannot start threads: {error}")).hint("try `--threads 1`").into()
+        })
+    }
+
+    pub fn decision(&self, theory: &Theory) -> Result<Decision, Error> {
+        Ok(theory.decision(self.decide.as_deref())?)
+    }
+
+    /// The inputs given by `--set`. A value that is not JSON is taken for the name of an enumeration's value.
+    pub fn settings(&self, theory: &Theory) -> Result<Vec<(Name, Value)>, Error> {
+        let pairs = self.set.iter().filter_map(|setting| setting.split_once('='));
+        let read = |(name, text): (&str, &str)| {
+            theory.read_input(name.trim(), &text.parse().unwrap_or_else(|_| Json::from(text)))
+        };
+        Ok(pairs.map(read).collect::<Result<_, _>>()?)
+    }
+
+    pub fn rules(&self, model: &mut Model) -> Result<Rules, Error> {
+        let mut rules = model.rules(&self.rules)?;
+        self.without.iter().try_for_each(|name| rules.remove(name))?;
+        Ok(rules)
+    }
+}

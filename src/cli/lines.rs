@@ -1,0 +1,101 @@
+//! Files of JSON lines: situations and examples.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde_json::{Map, Value as Json};
+
+use super::args::Options;
+use crate::learn::Example;
+use crate::model::read_text;
+use crate::syntax::{Diagnostic, Span};
+use crate::theory::Decision;
+use crate::{Error, Model};
+
+/// How many faulty lines of one file are reported.
+const MAX_REPORTED: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct Line<'l> {
+    pub file: &'l str,
+    pub number: usize,
+    pub text: &'l str,
+}
+
+/// The lines of `text` that are not blank, where the first line is number `first`.
+pub fn lines<'l>(file: &'l str, first: usize, text: &'l str) -> impl Iterator<Item = Line<'l>> {
+    // Files that were joined end to end each bring their byte order mark.
+    let numbered = text.lines().zip(first..).map(move |(text, number)| Line {
+        file,
+        number,
+        text: text.trim_start_matches('\u{feff}'),
+    });
+    numbered.filter(|line| !line.text.trim().is_empty())
+}
+
+impl Line<'_> {
+    pub fn fields(&self) -> Result<Map<String, Json>, Diagnostic> {
+        const SHAPE: &str = "each line holds one whole JSON object";
+        match self.text.parse::<Json>() {
+            Ok(Json::Object(fields)) => Ok(fields),
+            Ok(_) => Err(Diagnostic::unplaced("this is not a JSON object").hint(SHAPE)),
+            Err(error) => {
+                let cause = error.to_string().replace(" at line 1 column", " at column");
+                Err(Diagnostic::unplaced(format!("this is not JSON: {cause}")).hint(SHAPE))
+            }
+        }
+    }
+
+    /// A mistake about this line, drawn at the line itself unless it points into the theory.
+    pub fn report(&self, model: &Model, mistake: Diagnostic) -> String {
+        let mut sources = model.sources.clone();
+        let placed = match mistake.span {
+            Span::NOWHERE => Diagnostic {
+                span: Span::new(sources.add_line(self.file, self.number, self.text), 0..self.text.len()),
+                ..mistake
+            },
+            _ => mistake.hint(format!("for the situation at {}:{}:1", self.file, self.number)),
+        };
+        placed.render(&sources)
+    }
+}
+
+/// A file of examples.
+pub struct Examples {
+    file: String,
+    text: String,
+    pub examples: Vec<Example>,
+}
+
+impl Examples {
+    pub fn read(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
+        let (file, text, settings) = (path.display().to_string(), read_text(path)?, options.settings(&model.theory)?);
+        let all: Vec<_> = lines(&file, 1, &text).collect();
+        let read: Vec<_> =
+            all.par_iter().map(|line| Example::read(&model.theory, decision, &line.fields()?, &settings)).collect();
+        let faulty: Vec<_> =
+            all.iter().zip(&read).filter_map(|(line, read)| Some((line, read.as_ref().err()?))).collect();
+        if !faulty.is_empty() {
+            let mut report: String = faulty
+                .iter()
+                .take(MAX_REPORTED)
+                .map(|(line, mistake)| line.report(model, (*mistake).clone()))
+                .collect();
+            report.extend(
+                (faulty.len() > MAX_REPORTED)
+                    .then(|| format!("and {} more faulty lines\n", faulty.len() - MAX_REPORTED)),
+            );
+            return Err(Error::Mistakes(report));
+        }
+        if read.is_empty() {
+            return Err(Diagnostic::unplaced(format!("there are no examples in {file}")).into());
+        }
+        Ok(Examples { file, text, examples: read.into_iter().flatten().collect() })
+    }
+
+    /// The error for a mistake about the example with this index.
+    pub fn blame(&self, model: &Model, index: usize, mistake: Diagnostic) -> Error {
+        let line = lines(&self.file, 1, &self.text).nth(index).expect("each example has a line");
+        Error::Mistakes(line.report(model, mistake))
+    }
+}

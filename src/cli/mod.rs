@@ -1,0 +1,69 @@
+//! The command line: arguments, files, the terminal and exit codes.
+
+mod args;
+mod build;
+mod check;
+mod derive;
+mod learn;
+mod lines;
+mod output;
+mod run;
+mod score;
+mod serve;
+mod watch;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::Error;
+use crate::compile::Payload;
+use crate::eval::with_stack;
+
+/// Whether a command that ran to its end found all well.
+type Verdict = Result<bool, Error>;
+
+pub fn main() -> ExitCode {
+    let verdict = with_stack(|| match Payload::own() {
+        Some(payload) => build::run_executable(payload),
+        None => dispatch(Cli::parse()),
+    });
+    match verdict {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        // Whoever was reading has seen enough.
+        Err(Error::File { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            note(error.report());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(Cli { command, options }: Cli) -> Verdict {
+    match command {
+        Command::Check { files, theory } => check::check(&files, theory.as_deref(), &options),
+        Command::Run { theory, expr: Some(expr), .. } => run::expression(&theory, &expr, &options),
+        Command::Run { theory, expr: None, values } => run::situations(&theory, values, &options),
+        Command::Test { theory } => run::tests(&theory, &options),
+        Command::Score { theory, examples } => score::score(&theory, &examples, &options),
+        Command::Derive { theory, strategy, depth } => derive::derive(&theory, strategy.into(), depth, &options),
+        Command::Learn(learn) => learn::learn(&learn, &options),
+        Command::Build { theory, out } => build::build(&theory, &out, &options),
+    }
+}
+
+/// Writes a result to standard output.
+fn say(text: impl AsRef<str>) -> Result<(), Error> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_ref().as_bytes())
+        .and_then(|()| out.flush())
+        .map_err(Error::file("write to", "standard output"))
+}
+
+/// Writes to standard error. There is nowhere to report a failure to.
+fn note(text: impl AsRef<str>) {
+    let _ = io::stderr().write_all(text.as_ref().as_bytes());
+}

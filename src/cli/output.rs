@@ -1,0 +1,57 @@
+//! Writes files whole or not at all, and only over files that pollyanna wrote.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::Error;
+use crate::syntax::Diagnostic;
+
+const STAMP: &str = "# Written by `pollyanna learn`, and replaced by it unless edited. Checksum ";
+
+/// A learned theory's text under a line that shows whether it has been changed since.
+pub fn stamped(text: &str) -> String {
+    format!("{STAMP}{:08x}.\n{text}", crc32fast::hash(text.as_bytes()))
+}
+
+pub fn is_stamped(bytes: &[u8]) -> bool {
+    let text = crate::syntax::decode(bytes).replace("\r\n", "\n");
+    text.split_once('\n').is_some_and(|(_, rest)| stamped(rest) == text)
+}
+
+/// Fails unless `path` is free, or holds a file that `is_ours` and that is none of the `inputs`.
+pub fn check_replaceable(path: &Path, is_ours: fn(&[u8]) -> bool, inputs: &[&Path]) -> Result<(), Error> {
+    let refuse = |reason| {
+        Err(Diagnostic::unplaced(format!("will not write over {}: {reason}", path.display()))
+            .hint("move it, or write somewhere else")
+            .into())
+    };
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(Error::file("write", path)(error)),
+        Ok(found) if !found.is_file() => refuse("it is not a file"),
+        Ok(_) if inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok()) => {
+            refuse("it is an input of this command")
+        }
+        Ok(_) if is_ours(&fs::read(path).map_err(Error::file("read", path))?) => Ok(()),
+        Ok(_) => refuse("pollyanna did not write it, or it has been edited"),
+    }
+}
+
+/// A file that is written, and waits for its name.
+pub struct Draft(tempfile::NamedTempFile);
+
+impl Draft {
+    pub fn new(folder: &Path, bytes: &[u8], executable: bool) -> Result<Draft, Error> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o777 } else { 0o666 }));
+        let written =
+            builder.prefix(".pollyanna").tempfile_in(folder).and_then(|mut file| file.write_all(bytes).map(|()| file));
+        written.map(Draft).map_err(Error::file("write in", folder))
+    }
+
+    pub fn publish(self, path: &Path) -> Result<(), Error> {
+        self.0.persist(path).map(drop).map_err(|failed| Error::file("write", path)(failed.error))
+    }
+}

@@ -1,0 +1,92 @@
+//! The simplified body of the function that a choice becomes.
+
+use itertools::Itertools;
+
+use super::{ChoiceId, Table, placeholder, placeholder_number};
+use crate::rewrite::{Fresh, cost, substitute};
+use crate::syntax::{Assumption, Expr, Op};
+
+/// A body that costs no more than this, and calls no derived function, is written out where it is used.
+const TRIVIAL_COST: u64 = 40;
+
+pub struct Body {
+    /// Its placeholders are numbered by choice, and are given only the arguments that are used.
+    pub term: Expr,
+    /// Whether each of the site's parameters is used.
+    pub uses: Vec<bool>,
+    pub assumptions: Vec<Assumption>,
+}
+
+struct Expansion<'e, 't> {
+    table: &'e Table<'t>,
+    fresh: Fresh,
+    assumptions: Vec<Assumption>,
+}
+
+impl Table<'_> {
+    /// Not for a choice that recurs, which has the body of the one that it recurs to.
+    pub(super) fn body(&self, id: ChoiceId) -> &Body {
+        self.choices[id.0].body.get_or_init(|| {
+            let parameters = &self.site(self.choice(id).site).0.parameters;
+            let fresh = Fresh::beyond([]).avoiding(parameters.iter().map(|parameter| parameter.0));
+            let mut expansion = Expansion { table: self, fresh, assumptions: Vec::new() };
+            let term = expansion.choice(id, parameters.iter().map(|parameter| Expr::leaf(parameter.0)).collect());
+            let result = |number| self.site(self.choice(ChoiceId(number)).site).1.result.clone();
+            let callees = term.subterms().filter_map(|call| Some((call.op(), result(placeholder_number(call)?))));
+            let term = self.rewriter.simplify(&term, &callees.chain(parameters.iter().cloned()).collect_vec());
+            let free = term.free();
+            let uses = parameters.iter().map(|parameter| free.contains(&parameter.0)).collect();
+            Body { term, uses, assumptions: expansion.assumptions.into_iter().unique().collect() }
+        })
+    }
+}
+
+impl Expansion<'_, '_> {
+    /// The choice's version applied to `args`, with its anonymous sites written out.
+    fn choice(&mut self, id: ChoiceId, args: Vec<Expr>) -> Expr {
+        let choice = self.table.choice(id);
+        let version = self.table.version(choice).expect("a choice that recurs stays a call");
+        self.assumptions.extend(version.assumptions().cloned());
+        self.apply(id, &version.template, args, |this, template| this.children(&template, &choice.children))
+    }
+
+    /// `body` with the site's parameters bound to `args`, and then `finish`ed. An argument that takes work is named.
+    fn apply(
+        &mut self,
+        id: ChoiceId,
+        body: &Expr,
+        args: Vec<Expr>,
+        finish: impl FnOnce(&mut Self, Expr) -> Expr,
+    ) -> Expr {
+        let (mut replacements, mut named) = (Vec::new(), Vec::new());
+        for (parameter, arg) in self.table.site(self.table.choice(id).site).0.parameters.iter().zip(args) {
+            if matches!(arg.op(), Op::Local(..) | Op::Int(_) | Op::Real(_) | Op::Bool(_)) {
+                replacements.push((parameter.0, arg));
+            } else {
+                let local = self.fresh.like(&Expr::leaf(parameter.0));
+                replacements.push((parameter.0, local.clone()));
+                named.push((local, arg));
+            }
+        }
+        let body = substitute(body, replacements, &mut self.fresh);
+        named.into_iter().rev().fold(finish(self, body), |body, (local, arg)| Expr::new(Op::Let, [local, arg, body]))
+    }
+
+    fn children(&mut self, template: &Expr, children: &[ChoiceId]) -> Expr {
+        let term = template.map_args(|arg| self.children(arg, children));
+        let Some(child) = placeholder_number(&term).map(|number| children[number]) else { return term };
+        let (table, args) = (self.table, term.args().to_vec());
+        let choice = table.choice(child);
+        if table.subject(choice.site).name().is_none() {
+            return self.choice(child, args);
+        }
+        let Some(version) = table.version(choice) else { return placeholder(child.0, args) };
+        let body = table.body(child);
+        let trivial = cost(&body.term) <= TRIVIAL_COST && version.test.is_none();
+        if trivial || version.step.is_none() {
+            self.assumptions.extend_from_slice(&body.assumptions);
+            return self.apply(child, &body.term, args, |_, term| term);
+        }
+        placeholder(child.0, args.into_iter().zip(&body.uses).filter(|(_, used)| **used).map(|(arg, _)| arg))
+    }
+}

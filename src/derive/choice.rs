@@ -1,0 +1,206 @@
+//! Trees of choices, and the policies that complete them.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::body::Body;
+use super::{SiteId, Subject, Table, Version};
+use crate::rewrite::is_query;
+
+/// How many variables of one cycle may be unfolded below each other. The ways through a cycle multiply.
+const MAX_CYCLE_DEPTH: usize = 8;
+
+/// How many sites may lie on one path. A user's rule can lead on for ever.
+const MAX_PATH: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ChoiceId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Pick {
+    Version(usize),
+    /// Call the function that the nearest unfolding of this same site, further up the tree, became.
+    Recur,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub site: SiteId,
+    pub pick: Pick,
+    /// A choice for each site that the version calls.
+    pub children: Vec<ChoiceId>,
+}
+
+/// What follows from a choice.
+pub struct Facts {
+    /// The sites that it recurs to, and that must be unfolded above it.
+    pub open: Vec<SiteId>,
+    pub body: OnceLock<Body>,
+}
+
+/// How to choose at the sites that nobody has chosen for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Policy {
+    /// How many variables to unfold below each other. The next is "known, else uniform".
+    pub depth: u8,
+    pub recursion: Recursion,
+}
+
+/// What becomes of a variable or function that is met again below itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Recursion {
+    /// A variable becomes "known, else uniform", and a function returns its base case.
+    Cut,
+    /// Functions recur, and so do variables that mention themselves. Mixing over a random argument can close a longer
+    /// cycle that exact evaluation never goes round.
+    Direct,
+    Always,
+}
+
+impl Policy {
+    pub const RICH: Policy = Policy { depth: u8::MAX, recursion: Recursion::Direct };
+    pub const PLAIN: Policy = Policy { depth: 0, recursion: Recursion::Cut };
+}
+
+impl Table<'_> {
+    pub fn choice(&self, id: ChoiceId) -> &Choice {
+        self.choices.get_index(id.0).expect("choices are never removed").0
+    }
+
+    pub(super) fn version(&self, choice: &Choice) -> Option<&Version> {
+        if let Pick::Version(index) = choice.pick { Some(&self.known_versions(choice.site)[index]) } else { None }
+    }
+
+    /// Whether a choice becomes a function that those below it can recur to.
+    pub(super) fn opens(&self, site: SiteId, pick: Pick) -> bool {
+        self.is_named(site) && matches!(pick, Pick::Version(index) if self.known_versions(site)[index].unfolds())
+    }
+
+    /// Whether every recursion in the choice has somewhere to go, given the sites unfolded `above` it.
+    pub fn is_complete(&self, id: ChoiceId, above: &[SiteId]) -> bool {
+        self.choices[id.0].open.iter().all(|site| above.contains(site))
+    }
+
+    /// The shallowest choice for `site` below `top`.
+    pub fn find_below(&self, top: ChoiceId, site: SiteId) -> Option<ChoiceId> {
+        let mut met: IndexSet<_> = self.choice(top).children.iter().copied().collect();
+        for next in 0.. {
+            let id = *met.get_index(next)?;
+            if self.choice(id).site == site {
+                return Some(id);
+            }
+            met.extend(&self.choice(id).children);
+        }
+        None
+    }
+
+    /// Whether the site is a variable's or a function's own.
+    pub fn is_named(&self, site: SiteId) -> bool {
+        self.subject(site).name().is_some()
+    }
+
+    pub fn intern(&mut self, choice: Choice) -> ChoiceId {
+        ChoiceId(self.choices.get_index_of(&choice).unwrap_or_else(|| {
+            let closed = self.opens(choice.site, choice.pick).then_some(choice.site);
+            let below = choice.children.iter().flat_map(|child| &self.choices[child.0].open).copied();
+            let open =
+                below.filter(|&site| Some(site) != closed).chain((choice.pick == Pick::Recur).then_some(choice.site));
+            let facts = Facts { open: open.sorted().dedup().collect(), body: OnceLock::new() };
+            self.choices.insert_full(choice, facts).0
+        }))
+    }
+
+    /// The unfolded sites that matter to the children of a choice, given those that matter to the choice. Only a
+    /// definition in the same cycle can be met again.
+    pub fn above_children(&self, site: SiteId, pick: Pick, above: &[SiteId]) -> Vec<SiteId> {
+        let Some(name) = self.subject(site).name().filter(|_| self.opens(site, pick)) else { return above.to_vec() };
+        let in_cycle = |other: &SiteId| {
+            self.subject(*other).name().is_some_and(|other| self.rewriter.theory.share_cycle(name, other))
+        };
+        above.iter().copied().chain([site]).filter(in_cycle).collect()
+    }
+
+    /// The choice that `policy` makes at `site` and below.
+    pub fn default_choice(&mut self, site: SiteId, above: &[SiteId], policy: Policy) -> ChoiceId {
+        self.choose(site, above, policy, 0)
+    }
+
+    fn choose(&mut self, site: SiteId, above: &[SiteId], policy: Policy, path: usize) -> ChoiceId {
+        let key = (site, above.to_vec(), policy);
+        if let Some(&chosen) = self.defaults.get(&key) {
+            return chosen;
+        }
+        self.versions(site);
+        let pick = if path < MAX_PATH { self.pick(site, above, policy) } else { self.cut(site) };
+        let spent =
+            self.opens(site, pick) && matches!(self.subject(site), Subject::Variable(_)) && policy.depth != u8::MAX;
+        let (above, below) =
+            (self.above_children(site, pick, above), Policy { depth: policy.depth - u8::from(spent), ..policy });
+        let children = self
+            .sites_called(site, pick)
+            .into_iter()
+            .map(|child| self.choose(child, &above, below, path + 1))
+            .collect();
+        let chosen = self.intern(Choice { site, pick, children });
+        self.defaults.insert(key, chosen);
+        chosen
+    }
+
+    /// The version that `policy` takes at a site with nothing above it.
+    pub(super) fn first_version(&mut self, site: SiteId, policy: Policy) -> usize {
+        self.versions(site);
+        if let Pick::Version(index) = self.pick(site, &[], policy) { index } else { 0 }
+    }
+
+    pub fn sites_called(&mut self, site: SiteId, pick: Pick) -> Vec<SiteId> {
+        if let Pick::Version(index) = pick { self.versions(site)[index].children.clone() } else { Vec::new() }
+    }
+
+    fn pick(&self, site: SiteId, above: &[SiteId], policy: Policy) -> Pick {
+        let (subject, term) = (self.subject(site), &self.site(site).0.term);
+        let last_met = above.iter().rposition(|&other| self.subject(other) == subject);
+        let recurs = match (subject, policy.recursion) {
+            (_, Recursion::Cut) => false,
+            (Subject::Variable(_), Recursion::Direct) => last_met.is_some_and(|at| at + 1 == above.len()),
+            _ => true,
+        };
+        let exhausted = above.len() >= MAX_CYCLE_DEPTH;
+        match subject {
+            _ if recurs && above.contains(&site) => Pick::Recur,
+            Subject::Variable(_) if exhausted || policy.depth == 0 || last_met.is_some() && !recurs => self.cut(site),
+            Subject::Function(_) if exhausted => self.cut(site),
+            Subject::Variable(_) | Subject::Function(_) => self.deepest(site).unwrap_or_else(|| self.cut(site)),
+            Subject::Anonymous if is_query(term) => self
+                .deepest(site)
+                .unwrap_or_else(|| if policy.depth == u8::MAX { Pick::Version(0) } else { self.cut(site) }),
+            _ if !recurs && subject == Subject::Anonymous && self.rewriter.calls_recursive(term) => {
+                let stops =
+                    |version: &Version| version.step.as_ref().is_some_and(|step| term.args().contains(&step.result));
+                Pick::Version(self.known_versions(site).iter().position(stops).unwrap_or(0))
+            }
+            _ => Pick::Version(0),
+        }
+    }
+
+    /// The first of the versions that pass `test`, where one with an if-known test comes before any without.
+    fn first(&self, site: SiteId, test: impl Fn(&Version) -> bool) -> Option<Pick> {
+        let derived = self.known_versions(site).iter().enumerate().skip(1).filter(|(_, version)| test(version));
+        derived.min_by_key(|(_, version)| version.test.is_none()).map(|(index, _)| Pick::Version(index))
+    }
+
+    /// The version that keeps the most of the site's structure.
+    fn deepest(&self, site: SiteId) -> Option<Pick> {
+        let unfolded = self.first(site, Version::unfolds).filter(|_| self.is_named(site));
+        let exact = |version: &Version| version.assumptions().next().is_none();
+        unfolded.or_else(|| {
+            self.first(site, |version| exact(version) || !version.children.is_empty() && !version.assumes("FI"))
+        })
+    }
+
+    /// The version that asks nothing more: "known, else uniform" for a variable.
+    fn cut(&self, site: SiteId) -> Pick {
+        self.first(site, |version| version.children.is_empty()).unwrap_or(Pick::Version(0))
+    }
+}

@@ -1,0 +1,237 @@
+//! Puts a tree of choices together as a theory.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::memoise::worth_memoising;
+use super::stand_alone::with_support;
+use super::{ChoiceId, Pick, Question, SiteId, Subject, Table, placeholder_number};
+use crate::rewrite::{Fresh, is_query, present, substitute};
+use crate::syntax::{Assumption, Binary, Definition, Expr, Item, Name, Op, Parameter, Role};
+use crate::theory::Type;
+
+/// A theory that stands alone, and what it assumes.
+#[derive(Clone)]
+pub struct Derived {
+    pub items: Vec<Item>,
+    pub assumptions: Vec<Assumed>,
+    /// Whether a query is left in it, to be answered exactly.
+    pub infers: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Assumed {
+    /// The function of the derived theory that rests on it.
+    pub place: Name,
+    pub assumption: Assumption,
+}
+
+/// A function of the derived theory, still as a term.
+pub struct Linked {
+    pub name: Name,
+    pub parameters: Vec<(Op, Type)>,
+    pub result: Type,
+    pub body: Expr,
+    /// Whether the function that it is a version of was a `memo fn`.
+    pub memo: bool,
+}
+
+struct Linker<'l, 't> {
+    table: &'l Table<'t>,
+    /// Callers come before the functions that they call. One that is still being linked is `None`.
+    functions: Vec<(Name, Option<Linked>, &'l [Assumption])>,
+    /// The choices being linked that others may recur to, outermost first.
+    above: Vec<(ChoiceId, Name)>,
+    /// The function for a choice, given those that it recurs to.
+    done: FxHashMap<(ChoiceId, Vec<Name>), Name>,
+    constants: IndexMap<Expr, Name>,
+}
+
+impl Table<'_> {
+    /// The theory for a complete choice at the root.
+    pub fn derive(&self, root: ChoiceId) -> Derived {
+        let mut linker = Linker::new(self);
+        linker.function(root);
+        linker.finish()
+    }
+
+    /// The theory that lists the same options as the original, and values them all alike.
+    pub fn indifferent(&self) -> Derived {
+        let (question, site) = self.site(Table::ROOT);
+        let (name, body) = (self.decision.name, super::fold::without_values(&question.term));
+        let decision =
+            Linked { name, parameters: question.parameters.clone(), result: site.result.clone(), body, memo: false };
+        let mut linker = Linker::new(self);
+        linker.functions.push((name, Some(decision), &[]));
+        let assumption =
+            Assumption { family: Name::new("FI"), sentence: "every option is as good as any other".into() };
+        Derived { assumptions: vec![Assumed { place: name, assumption }], ..linker.finish() }
+    }
+
+    /// What the function for a site is called, before it is told apart from its namesakes.
+    pub(super) fn base_name(&self, site: SiteId) -> Name {
+        let Question { term, .. } = self.site(site).0;
+        Name::new(&match self.subject(site) {
+            Subject::Variable(name) if term.is_builtin("expect") => format!("expected_{name}"),
+            Subject::Variable(name) if term.is_builtin("outcomes") => format!("{name}_outcomes"),
+            Subject::Variable(name) if term.args()[0].op() == Op::Binary(Binary::Equal) => format!("chance_{name}_is"),
+            Subject::Variable(name) => format!("chance_{name}"),
+            Subject::Function(name) => format!("estimated_{name}"),
+            Subject::Decision | Subject::Anonymous => return self.decision.name,
+        })
+    }
+}
+
+impl<'l, 't> Linker<'l, 't> {
+    fn new(table: &'l Table<'t>) -> Self {
+        Linker {
+            table,
+            functions: Vec::new(),
+            above: Vec::new(),
+            done: FxHashMap::default(),
+            constants: IndexMap::new(),
+        }
+    }
+
+    fn is_taken(&self, name: Name) -> bool {
+        let is_own =
+            self.functions.iter().any(|function| function.0 == name) || self.constants.values().contains(&name);
+        is_own || self.table.rewriter.theory.symbol(name).is_some()
+    }
+
+    fn recursion_target(&self, site: SiteId) -> (ChoiceId, Name) {
+        *self.above.iter().rfind(|(above, _)| self.table.choice(*above).site == site).expect("the choice is complete")
+    }
+
+    fn function(&mut self, id: ChoiceId) -> Name {
+        let (table, choice) = (self.table, self.table.choice(id));
+        let key = (id, table.choices[id.0].open.iter().map(|&site| self.recursion_target(site).1).collect_vec());
+        if let Some(&name) = self.done.get(&key) {
+            return name;
+        }
+        let (body, (question, site), place) = (table.body(id), table.site(choice.site), self.functions.len());
+        let base = table.base_name(choice.site);
+        let name = if site.subject == Subject::Decision { base } else { base.avoiding(|name| self.is_taken(name)) };
+        self.functions.push((name, None, &body.assumptions));
+
+        let outer = self.above.len();
+        self.above.extend(table.opens(choice.site, choice.pick).then_some((id, name)));
+        let term = self.calls(&body.term);
+        self.above.truncate(outer);
+
+        let used =
+            question.parameters.iter().zip(&body.uses).filter(|(_, used)| **used || site.subject == Subject::Decision);
+        let parameters = used.map(|(parameter, _)| parameter.clone()).collect_vec();
+        let term =
+            substitute(&term, Vec::new(), &mut Fresh::beyond([]).avoiding(question.parameters.iter().map(|own| own.0)));
+        // No twin can be found for a function that others recur to, since those mention its name.
+        let mut others = self.functions.iter().filter_map(|function| function.1.as_ref());
+        let twin =
+            others.find(|other| other.body == term && other.parameters == parameters && other.result == site.result);
+        let name = twin.map_or(name, |twin| twin.name);
+        if twin.is_some() {
+            self.functions.remove(place);
+        } else {
+            let original = site.subject.name().and_then(|name| table.rewriter.theory.definition(name));
+            let memo = original.is_some_and(|original| original.role == Role::Function { memo: true });
+            self.functions[place].1 = Some(Linked { name, parameters, result: site.result.clone(), body: term, memo });
+        }
+        self.done.insert(key, name);
+        name
+    }
+
+    /// Replaces each placeholder by a call of its function.
+    fn calls(&mut self, term: &Expr) -> Expr {
+        let Some(callee) = placeholder_number(term).map(ChoiceId) else { return term.map_args(|arg| self.calls(arg)) };
+        let mut args = term.args().iter().collect_vec();
+        let name = match self.table.choice(callee) {
+            choice if choice.pick == Pick::Recur => {
+                let (target, name) = self.recursion_target(choice.site);
+                let mut uses = self.table.body(target).uses.iter();
+                args.retain(|_| uses.next() == Some(&true));
+                name
+            }
+            _ => self.function(callee),
+        };
+        Expr::new(Op::Name(name), args.into_iter().map(|arg| self.calls(arg)).collect_vec())
+    }
+
+    /// Makes a constant of each loop that depends on the inputs alone.
+    fn hoist(&mut self, term: &Expr, owner: Name) -> Expr {
+        let rewriter = &self.table.rewriter;
+        let loops = |part: &Expr| part.is_generator() || ["evenly", "mean"].iter().any(|name| part.is_builtin(name));
+        let may_be_costly = |name| rewriter.theory.symbol(name).is_none() || self.table.costly.contains(&name);
+        let is_cheap = |part: &Expr| !is_query(part) && !matches!(part.op(), Op::Name(name) if may_be_costly(name));
+        let is_closed = || term.free().iter().all(|op| !matches!(op, Op::Local(..))) && rewriter.is_fixed(term);
+        let is_value =
+            matches!(term.op(), Op::Builtin(_) | Op::Binary(_) | Op::Unary(_) | Op::If | Op::Let | Op::Index);
+        if is_query(term) || !term.subterms().any(loops) {
+            term.clone()
+        } else if is_value && is_closed() && term.subterms().all(is_cheap) {
+            let name = Name::new(&format!("{owner}_constant")).avoiding(|name| self.is_taken(name));
+            let term = substitute(term, Vec::new(), &mut Fresh::beyond([]));
+            Expr::leaf(Op::Name(*self.constants.entry(term).or_insert(name)))
+        } else {
+            term.map_args(|arg| self.hoist(arg, owner))
+        }
+    }
+
+    /// The decision must still end in its `argmin`, however little that depends on.
+    fn hoist_in_decision(&mut self, body: &Expr, owner: Name) -> Expr {
+        match body.args() {
+            [variable, value, rest] => {
+                body.with_args([variable.clone(), self.hoist(value, owner), self.hoist_in_decision(rest, owner)])
+            }
+            _ => body.map_args(|generator| self.hoist(generator, owner)),
+        }
+    }
+
+    fn finish(mut self) -> Derived {
+        let assumed = |(place, _, assumptions): &(Name, _, &[Assumption])| {
+            assumptions.iter().map(|assumption| Assumed { place: *place, assumption: assumption.clone() }).collect_vec()
+        };
+        let assumptions = self.functions.iter().flat_map(assumed).collect();
+        let mut functions = self.functions.iter_mut().filter_map(|function| function.1.take()).collect_vec();
+        for (index, function) in functions.iter_mut().enumerate() {
+            let hoist = if index == 0 { Self::hoist_in_decision } else { Self::hoist };
+            function.body = hoist(&mut self, &function.body, function.name);
+        }
+        let memoised = worth_memoising(&functions);
+        let theory = self.table.rewriter.theory;
+        let define = |role, name, parameters: &[(Op, Type)], result: Option<&Type>, body| {
+            let (variables, body) =
+                present(&parameters.iter().map(|own| own.0).collect_vec(), body, &|name| self.is_taken(name));
+            let parameters = variables
+                .into_iter()
+                .zip(parameters)
+                .map(|(variable, own)| Parameter { variable, ty: own.1.written() });
+            Definition {
+                role,
+                name,
+                parameters: parameters.collect(),
+                result: result.map(Type::written),
+                body: Some(body),
+            }
+        };
+        let mut definitions =
+            self.constants.iter().map(|(term, &name)| define(Role::Const, name, &[], None, term)).collect_vec();
+        for function in &functions[1..] {
+            let role = Role::Function { memo: function.memo || memoised.contains(&function.name) };
+            definitions.push(define(role, function.name, &function.parameters, Some(&function.result), &function.body));
+        }
+        // Situations name the decision's parameters, so those keep their names.
+        let Linked { name, parameters, body, .. } = &functions[0];
+        let original = theory.definition(*name).expect("a decision is a definition");
+        let names = parameters.iter().zip(&original.parameters).map(|(own, written)| (own.0, written.variable.clone()));
+        let body = substitute(body, names.collect(), &mut Fresh::beyond([body]));
+        let (_, body) =
+            present(&original.parameters.iter().map(|own| own.variable.op()).collect_vec(), &body, &|name| {
+                self.is_taken(name)
+            });
+        definitions.push(Definition { body: Some(body), ..original.clone() });
+
+        let (items, infers) = with_support(theory, definitions);
+        Derived { items, assumptions, infers }
+    }
+}

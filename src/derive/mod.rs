@@ -1,0 +1,103 @@
+//! The version table (section 2.3 of Ellman's thesis), and the theories that are made by choosing from it.
+//!
+//! A *site* is a question that can be answered in more than one way: a query, or a call of a costly function. A
+//! *version* is one way, made by a rule. What a version still has to ask is folded into further sites, so the table
+//! is a graph, and it is filled in only as far as someone looks.
+//!
+//! For `random wet = rain or hose`, the site `prob(wet given g)` has the versions `0.5`, and `prob(rain or hose given
+//! g)` by unfolding. That is a site, with the version `1 - (1 - A) * (1 - B)` by independence, where `A` and `B` are
+//! the sites of `rain` and `hose`.
+//!
+//! A theory is a tree of *choices*: a version of the decision, a choice for each site that it calls, and so on. So a
+//! variable can have different versions at different call sites. Equal subtrees are shared.
+
+mod body;
+mod choice;
+mod fold;
+mod link;
+mod listing;
+mod memoise;
+mod stand_alone;
+mod version;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+pub use choice::{Choice, ChoiceId, Pick, Policy, Recursion};
+pub use link::{Assumed, Derived};
+pub use listing::{Listing, Strategy};
+pub use version::Version;
+
+use crate::rewrite::{Rewriter, Rules};
+use crate::syntax::{Expr, Name, Op};
+use crate::theory::{Decision, Theory, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(usize);
+
+/// What a site asks, with its free variables numbered in a standard way.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Question {
+    term: Expr,
+    parameters: Vec<(Op, Type)>,
+}
+
+pub struct Site {
+    subject: Subject,
+    result: Type,
+    versions: Option<Vec<Version>>,
+}
+
+/// A site with a name becomes a function of the derived theory. The others are written out where they are used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    Decision,
+    Variable(Name),
+    Function(Name),
+    Anonymous,
+}
+
+impl Subject {
+    fn name(self) -> Option<Name> {
+        if let Subject::Variable(name) | Subject::Function(name) = self { Some(name) } else { None }
+    }
+}
+
+pub struct Table<'t> {
+    rewriter: Rewriter<'t>,
+    decision: Decision,
+    sites: IndexMap<Question, Site>,
+    /// The functions whose calls are sites.
+    costly: Vec<Name>,
+    choices: IndexMap<Choice, choice::Facts>,
+    defaults: FxHashMap<(SiteId, Vec<SiteId>, Policy), ChoiceId>,
+}
+
+impl<'t> Table<'t> {
+    pub const ROOT: SiteId = SiteId(0);
+
+    pub fn new(theory: &'t Theory, rules: &'t Rules, decision: Decision, strategy: Strategy) -> Self {
+        let rewriter = Rewriter::new(theory, rules, strategy == Strategy::Full);
+        let (sites, choices, defaults) = Default::default();
+        let mut table = Table { rewriter, decision, sites, costly: fold::costly_functions(theory), choices, defaults };
+        table.add_decision();
+        table
+    }
+
+    fn site(&self, id: SiteId) -> (&Question, &Site) {
+        self.sites.get_index(id.0).expect("sites are never removed")
+    }
+
+    fn subject(&self, id: SiteId) -> Subject {
+        self.site(id).1.subject
+    }
+}
+
+/// A call that stands for the site or the choice with this number, until the theory is put together.
+fn placeholder(number: usize, args: impl IntoIterator<Item = Expr>) -> Expr {
+    Expr::new(Op::Hole(Name::new(&number.to_string())), args)
+}
+
+fn placeholder_number(term: &Expr) -> Option<usize> {
+    if let Op::Hole(name) = term.op() { name.as_str().parse().ok() } else { None }
+}

@@ -1,0 +1,96 @@
+//! Adds to derived definitions what they need of the original theory.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::syntax::{Definition, Expr, Item, ItemKind, Name, Op, Role};
+use crate::theory::{Symbol, Theory, Type};
+
+/// The items of a theory that has the `derived` definitions and takes the same situations as the `original`, and
+/// whether it still asks a query. A random variable keeps its definition only if something may evaluate that.
+pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, bool) {
+    let own: FxHashSet<_> = derived.iter().map(|definition| definition.name).collect();
+    let derived: Vec<_> = derived.into_iter().map(Item::generated).collect();
+    let mut support = Support { original, own, kept: FxHashMap::default(), infers: false };
+    let is_interface = |item: &&Item| match &item.kind {
+        ItemKind::Definition(definition) => {
+            matches!(definition.role, Role::Input | Role::Random { observed: true, .. })
+        }
+        other => matches!(other, ItemKind::Require(..)),
+    };
+    derived.iter().for_each(|item| support.follow(item, false));
+    for item in original.items.iter().filter(is_interface) {
+        match item.definition() {
+            Some(definition) => support.keep(definition.name, false),
+            None => support.follow(item, false),
+        }
+    }
+    let kept = original.items.iter().filter_map(|item| match &item.kind {
+        ItemKind::Require(..) => Some(item.clone()),
+        ItemKind::Type(name, _) => support.kept.contains_key(name).then(|| item.clone()),
+        ItemKind::Definition(definition) if !matches!(definition.role, Role::Also | Role::Approx) => {
+            Some(support.reduced(item, *support.kept.get(&definition.name)?))
+        }
+        _ => None,
+    });
+    (kept.chain(derived).collect(), support.infers)
+}
+
+struct Support<'s> {
+    original: &'s Theory,
+    own: FxHashSet<Name>,
+    /// For each name that is needed, whether a query may read it.
+    kept: FxHashMap<Name, bool>,
+    infers: bool,
+}
+
+impl Support<'_> {
+    fn keep(&mut self, name: Name, read: bool) {
+        let name = match self.original.symbol(name) {
+            Some(Symbol::EnumValue(Type::Enum(enumeration), _)) => enumeration.name,
+            Some(_) if !self.own.contains(&name) => name,
+            _ => return,
+        };
+        let read = read && self.original.variable_id(name).is_some();
+        if self.kept.get(&name).is_some_and(|&already| already || !read) {
+            return;
+        }
+        self.kept.insert(name, read);
+        let declares = |item: &&Item| match &item.kind {
+            ItemKind::Type(own, _) => *own == name,
+            ItemKind::Definition(own) => own.name == name && !matches!(own.role, Role::Also | Role::Approx),
+            _ => false,
+        };
+        if let Some(item) = self.original.items.iter().find(declares) {
+            self.follow(&self.reduced(item, read), read);
+        }
+    }
+
+    fn follow(&mut self, item: &Item, read: bool) {
+        let body = match &item.kind {
+            ItemKind::Require(_, condition) => Some(condition),
+            _ => item.definition().and_then(|definition| definition.body.as_ref()),
+        };
+        let is_query = |part: &Expr| matches!(part.op(), Op::Name(name) | Op::Builtin(name) if matches!(name.as_str(), "prob" | "expect" | "outcomes"));
+        let asks = body.is_some_and(|body| body.subterms().any(is_query));
+        self.infers |= asks;
+        item.uses().into_iter().for_each(|name| self.keep(name, read || asks));
+    }
+
+    /// The item, without its definition if it is a variable that is never read and whose type is its range.
+    fn reduced(&self, item: &Item, read: bool) -> Item {
+        let variable =
+            item.definition().and_then(|definition| Some((definition, self.original.variable_id(definition.name)?)));
+        match variable.map(|(definition, id)| (definition, self.original.variable(id))) {
+            Some((definition, variable)) if !read && variable.ty.is_finite() => {
+                let role = Role::Random { observed: variable.observed, drawn: false };
+                Item::generated(Definition {
+                    role,
+                    body: None,
+                    result: Some(variable.ty.written()),
+                    ..definition.clone()
+                })
+            }
+            _ => item.clone(),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The ways into a machine: evaluating an expression, and making a decision.
+
+use super::interpret::stack_address;
+use super::{Clock, Key, Machine, Run, STACK_MARGIN, with_stack};
+use crate::syntax::{Name, Span};
+use crate::theory::{Decision, FunctionId, Situation, Value};
+
+/// A decision's options, in order, with their values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub options: Vec<Value>,
+    pub values: Vec<Value>,
+    /// The positions of those that tie for best. There is at least one, and the first is the choice.
+    pub best: Vec<usize>,
+}
+
+impl Machine<'_> {
+    /// The value of a function of no parameters.
+    pub fn evaluate(&mut self, function: FunctionId, inputs: &[(Name, Value)]) -> Run<Value> {
+        self.afresh(inputs, |machine| {
+            let word = machine.call(function, &[])?;
+            Ok(machine.take(word, &machine.theory.function(function).result))
+        })
+    }
+
+    pub fn decide(&mut self, decision: Decision, situation: &Situation) -> Run<Answer> {
+        self.afresh(&situation.inputs, |machine| {
+            let function = machine.theory.function(decision.table);
+            let (mut args, clock) = (Key::new(), machine.clock());
+            for ((name, ty), value) in function.parameters.iter().zip(&situation.arguments) {
+                let word = machine.put(value, ty)?;
+                machine.check_within(ty, word, Span::NOWHERE, |_| format!("`{name}`"))?;
+                args.push(word);
+            }
+            // Reading the situation is the same work for every theory.
+            machine.registers.clock = clock;
+            let table = machine.call(decision.table, &args)?;
+            let (option, value) = function.result.paired();
+            let best = machine.best(table, value, decision.maximises).map_err(|fault| fault.placed(function.span))?;
+            machine.check_budget()?;
+            let rows = machine.items(table).chunks_exact(2);
+            let (options, values) = rows.map(|row| (machine.take(row[0], option), machine.take(row[1], value))).unzip();
+            Ok(Answer { options, values, best })
+        })
+    }
+
+    /// Does `work` with these inputs, and nothing left of the last run but constants.
+    fn afresh<T>(&mut self, inputs: &[(Name, Value)], work: impl FnOnce(&mut Self) -> Run<T>) -> Run<T> {
+        with_stack(|| {
+            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_MARGIN);
+            self.registers.stack_limit = stack_address().saturating_sub(room);
+            self.memo.clear();
+            self.pending.clear();
+            self.registers.clock = Clock::default();
+            self.set_inputs(inputs)?;
+            // A requirement may have left results that lie above the constants.
+            self.memo.clear();
+            (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
+            work(self)
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The neighbours of a theory: the same tree of choices with one site, or one group of sites, changed.
+
+use std::collections::VecDeque;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+
+use crate::derive::{Choice, ChoiceId, Pick, Policy, SiteId, Table};
+
+/// How many of a tree's call sites, from the top, can be changed on their own. Sharing hides how many there are.
+const MAX_PLACES: usize = 250;
+
+/// Where a move applies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// Every use of the site.
+    Everywhere,
+    /// The one use that these children lead to.
+    Path(Vec<u16>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Change {
+    /// Take this version. Its children keep the choices that they had, and the policy makes any others.
+    Take(Pick, Policy),
+    /// Choose as another use of the site does.
+    Copy(ChoiceId),
+}
+
+/// A move is described without the tree, so that what it did to one theory says what it may do to the next.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Move {
+    pub site: SiteId,
+    pub target: Target,
+    pub change: Change,
+}
+
+struct Place {
+    path: Vec<u16>,
+    choice: ChoiceId,
+    /// The unfolded sites that can be recurred to.
+    above: Vec<SiteId>,
+}
+
+fn places(table: &Table, root: ChoiceId) -> Vec<Place> {
+    let (mut found, mut pending) =
+        (Vec::new(), VecDeque::from([Place { path: Vec::new(), choice: root, above: Vec::new() }]));
+    let mut met = IndexSet::new();
+    while let Some(place) = pending.pop_front() {
+        // Past the limit only new choices are followed, so that every site is still found once.
+        if !met.insert(place.choice) && found.len() >= MAX_PLACES {
+            continue;
+        }
+        let choice = table.choice(place.choice);
+        let above = table.above_children(choice.site, choice.pick, &place.above);
+        let child =
+            |(&choice, index)| Place { path: [place.path.as_slice(), &[index]].concat(), choice, above: above.clone() };
+        pending.extend(choice.children.iter().zip(0..).map(child));
+        found.push(place);
+    }
+    found
+}
+
+/// The moves from `root`: those of whole sites and then those of single uses, each shallowest first.
+pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
+    let places = places(table, root);
+    let mut uses = IndexMap::<SiteId, Vec<&Place>>::new();
+    places.iter().skip(1).for_each(|place| uses.entry(table.choice(place.choice).site).or_default().push(place));
+    let mut moves = Vec::new();
+    for (&site, own) in &uses {
+        moves.extend(changes(table, site, own, own).into_iter().map(|change| Move {
+            site,
+            target: Target::Everywhere,
+            change,
+        }));
+    }
+    for place in places.iter().skip(1).take(MAX_PLACES) {
+        let site = table.choice(place.choice).site;
+        if uses[&site].len() > 1 {
+            let single = |change| Move { site, target: Target::Path(place.path.clone()), change };
+            moves.extend(changes(table, site, &[place], &uses[&site]).into_iter().map(single));
+        }
+    }
+    moves
+}
+
+/// What could be done differently at `here`, which are some of `all` the uses of the site.
+fn changes(table: &mut Table, site: SiteId, here: &[&Place], all: &[&Place]) -> IndexSet<Change> {
+    let mut changes = IndexSet::new();
+    for index in 0..table.versions(site).len() {
+        let pick = Pick::Version(index);
+        if here.iter().any(|place| table.choice(place.choice).pick != pick) {
+            let policies = if table.sites_called(site, pick).is_empty() {
+                &[Policy::PLAIN][..]
+            } else {
+                &[Policy::PLAIN, Policy::RICH]
+            };
+            changes.extend(policies.iter().map(|&policy| Change::Take(pick, policy)));
+        }
+    }
+    changes.extend(
+        here.iter().any(|place| place.above.contains(&site)).then_some(Change::Take(Pick::Recur, Policy::PLAIN)),
+    );
+    let copies = all.iter().map(|other| other.choice).filter(|&other| !table.choice(other).children.is_empty());
+    changes.extend(copies.filter(|&other| here.iter().any(|place| place.choice != other)).map(Change::Copy));
+    changes
+}
+
+/// The theory that a move leads to from `root`, if it changes anything.
+pub fn apply(table: &mut Table, root: ChoiceId, step: &Move) -> Option<ChoiceId> {
+    let mut application = Application { table, step, done: FxHashMap::default() };
+    let changed = match &step.target {
+        Target::Path(path) => application.along(root, &[], path),
+        Target::Everywhere => application.everywhere(root, &[]),
+    };
+    (changed != root && table.is_complete(changed, &[])).then_some(changed)
+}
+
+struct Application<'a, 't> {
+    table: &'a mut Table<'t>,
+    step: &'a Move,
+    done: FxHashMap<(ChoiceId, Vec<SiteId>), ChoiceId>,
+}
+
+impl Application<'_, '_> {
+    fn along(&mut self, id: ChoiceId, above: &[SiteId], path: &[u16]) -> ChoiceId {
+        let Some((&index, rest)) = path.split_first() else { return self.change(id, above) };
+        let mut choice = self.table.choice(id).clone();
+        let above = self.table.above_children(choice.site, choice.pick, above);
+        choice.children[usize::from(index)] = self.along(choice.children[usize::from(index)], &above, rest);
+        self.table.intern(choice)
+    }
+
+    fn everywhere(&mut self, id: ChoiceId, above: &[SiteId]) -> ChoiceId {
+        let key = (id, above.to_vec());
+        if let Some(&done) = self.done.get(&key) {
+            return done;
+        }
+        let mut choice = self.table.choice(id).clone();
+        let below = self.table.above_children(choice.site, choice.pick, above);
+        choice.children.iter_mut().for_each(|child| *child = self.everywhere(*child, &below));
+        let is_target = choice.site == self.step.site;
+        let rebuilt = self.table.intern(choice);
+        let changed = if is_target { self.change(rebuilt, above) } else { rebuilt };
+        self.done.insert(key, changed);
+        changed
+    }
+
+    fn change(&mut self, id: ChoiceId, above: &[SiteId]) -> ChoiceId {
+        let site = self.step.site;
+        let changed = match self.step.change {
+            Change::Copy(other) => other,
+            Change::Take(pick, _) if pick == self.table.choice(id).pick => id,
+            Change::Take(pick, policy) => {
+                let called = self.table.sites_called(site, pick);
+                let below = self.table.above_children(site, pick, above);
+                let children = called.into_iter().map(|child| self.completed(child, id, &below, policy, 0)).collect();
+                self.table.intern(Choice { site, pick, children })
+            }
+        };
+        if self.table.is_complete(changed, above) { changed } else { id }
+    }
+
+    /// A choice for `site` that keeps what the `old` subtree chose, for it or for the variables that it asks about.
+    fn completed(&mut self, site: SiteId, old: ChoiceId, above: &[SiteId], policy: Policy, depth: usize) -> ChoiceId {
+        if let Some(kept) = self.table.find_below(old, site).filter(|&kept| self.table.is_complete(kept, above)) {
+            return kept;
+        }
+        let default = self.table.default_choice(site, above, policy);
+        if self.table.is_named(site) || depth > MAX_PLACES {
+            return default;
+        }
+        let mut choice = self.table.choice(default).clone();
+        let called = self.table.sites_called(site, choice.pick);
+        choice.children =
+            called.into_iter().map(|child| self.completed(child, old, above, policy, depth + 1)).collect();
+        self.table.intern(choice)
+    }
+}

@@ -1,0 +1,19 @@
+//! Turns a correct but too-slow model of a decision into a fast heuristic.
+//!
+//! Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `derive`,
+//! `learn`, `cli`. `docs/architecture.md` is the map. The command line is the stable interface; these modules are
+//! public for the tests and benchmarks, and change freely.
+
+pub mod cli;
+pub mod compile;
+pub mod derive;
+mod error;
+pub mod eval;
+pub mod learn;
+mod model;
+pub mod rewrite;
+pub mod syntax;
+pub mod theory;
+
+pub use error::Error;
+pub use model::Model;

@@ -1,0 +1,103 @@
+//! A checked theory together with the text that it came from.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::eval::with_stack;
+use crate::rewrite::Rules;
+use crate::syntax::{Diagnostic, Loader, Sources, decode, load_items, parse_expr};
+use crate::theory::{FunctionId, Theory};
+
+/// A file that was read: its path as it was asked for, its identity, and its text.
+pub type File = (PathBuf, PathBuf, String);
+
+pub struct Model {
+    pub theory: Theory,
+    pub sources: Sources,
+    /// The theory's own file, and then those that it uses.
+    pub files: Vec<File>,
+}
+
+/// Reads from `files`, and from the disk what is not there if `disk` is set.
+struct Files {
+    files: Vec<File>,
+    disk: bool,
+}
+
+impl Loader for Files {
+    fn read(&mut self, path: &Path) -> io::Result<(PathBuf, String)> {
+        if let Some((_, identity, text)) = self.files.iter().find(|file| file.0 == path) {
+            return Ok((identity.clone(), text.clone()));
+        }
+        if !self.disk {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        // A pipe can be read, but has no canonical path.
+        let (text, identity) = (decode(&std::fs::read(path)?), path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        self.files.push((path.to_owned(), identity.clone(), text.clone()));
+        Ok((identity, text))
+    }
+}
+
+/// The text of a file, in whichever Unicode encoding it was saved.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    std::fs::read(path).map(|bytes| decode(&bytes)).map_err(Error::file("read", path))
+}
+
+impl Model {
+    pub fn load(path: &Path) -> Result<Model, Error> {
+        Model::read(path, Files { files: Vec::new(), disk: true })
+    }
+
+    /// A theory that uses no other file. `name` is what diagnostics call it.
+    pub fn parse(name: &str, text: &str) -> Result<Model, Error> {
+        Model::from_files(vec![(name.into(), name.into(), text.into())])
+    }
+
+    /// The same model again, from the `files` of one that was loaded.
+    pub(crate) fn from_files(files: Vec<File>) -> Result<Model, Error> {
+        let path = files.first().map(|file| file.0.clone()).unwrap_or_default();
+        Model::read(&path, Files { files, disk: false })
+    }
+
+    fn read(path: &Path, mut loader: Files) -> Result<Model, Error> {
+        let (mut sources, mut mistakes) = (Sources::default(), Vec::new());
+        let checked = with_stack(|| {
+            let items = load_items(path, &mut loader, &mut sources, &mut mistakes);
+            Theory::check(items).map_err(|more| mistakes.extend(more))
+        });
+        mistakes.sort_by_key(|mistake| (mistake.span.file, mistake.span.start));
+        match checked {
+            Ok(theory) if mistakes.is_empty() => Ok(Model { theory, sources, files: loader.files }),
+            _ => Err(Error::new(&sources, mistakes)),
+        }
+    }
+
+    pub fn error(&self, mistake: Diagnostic) -> Error {
+        Error::new(&self.sources, [mistake])
+    }
+
+    /// Adds an expression to the theory, as a function of no parameters.
+    pub fn add_expression(&mut self, text: &str) -> Result<FunctionId, Error> {
+        let file = self.sources.add("<expression>", text);
+        let added = with_stack(|| {
+            self.theory.add_expression(&parse_expr(&self.sources, file).map_err(|mistake| vec![mistake])?)
+        });
+        added.map_err(|mistakes| Error::new(&self.sources, mistakes))
+    }
+
+    /// The built-in rules and those of these files, which may use the theory's names.
+    pub fn rules(&mut self, paths: &[PathBuf]) -> Result<Rules, Error> {
+        load_rules(&mut self.sources, Some(&self.theory), paths)
+    }
+}
+
+pub fn load_rules(sources: &mut Sources, theory: Option<&Theory>, paths: &[PathBuf]) -> Result<Rules, Error> {
+    let (mut rules, mut mistakes) = (Rules::built_in(sources), Vec::new());
+    for path in paths {
+        let file = sources.add(path.display().to_string(), read_text(path)?);
+        with_stack(|| rules.add(sources, file, theory, &mut mistakes));
+    }
+    if mistakes.is_empty() { Ok(rules) } else { Err(Error::new(sources, mistakes)) }
+}

@@ -1,0 +1,228 @@
+//! The e-graph of one goal.
+
+use egg::{Analysis, DidMerge, EGraph, Id, Language, Searcher, Subst};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::cost::cost_of_node;
+use super::instantiate::{Match, Step};
+use super::rule::Rule;
+use super::{Fresh, Goal, Rewriter, is_query};
+use crate::syntax::{Expr, Op};
+use crate::theory::{Theory, Type, real};
+
+/// Saturation stops at these, never at a time, so that it gives the same result everywhere.
+const MAX_ROUNDS: usize = 12;
+const MAX_NEW_NODES: usize = 2000;
+
+/// The most matches of one rule that are taken in one round.
+const MAX_MATCHES: usize = 500;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ENode {
+    op: Op,
+    children: SmallVec<[Id; 3]>,
+}
+
+impl Language for ENode {
+    type Discriminant = Op;
+
+    fn discriminant(&self) -> Op {
+        self.op
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        self.op == other.op && self.children.len() == other.children.len()
+    }
+
+    fn children(&self) -> &[Id] {
+        &self.children
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        &mut self.children
+    }
+}
+
+fn is_chain(op: Op) -> bool {
+    matches!(op, Op::Givens | Op::Clauses)
+}
+
+/// Adds a node. Givens and clauses become a chain of (the earlier ones, the last), so that one hole can stand for any
+/// number of earlier ones. With `open`, the first child is such a hole.
+pub fn encode(op: Op, children: &[Id], open: bool, mut add: impl FnMut(ENode) -> Id) -> Id {
+    if !is_chain(op) {
+        return add(ENode { op, children: children.into() });
+    }
+    let start = if open { children[0] } else { add(ENode { op, children: SmallVec::new() }) };
+    children[usize::from(open)..]
+        .iter()
+        .fold(start, |earlier, &last| add(ENode { op, children: [earlier, last][..].into() }))
+}
+
+/// Keeps the cheapest term of each class, and evaluates operations on literals.
+struct Cheapest<'t>(&'t Theory);
+
+#[derive(Debug)]
+struct Best {
+    cost: u64,
+    term: Expr,
+}
+
+impl Analysis<ENode> for Cheapest<'_> {
+    type Data = Best;
+
+    fn make(graph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> Best {
+        let args = node.children.iter().map(|&child| graph[child].data.term.clone());
+        let term = match node.children[..] {
+            [earlier, _] if is_chain(node.op) => {
+                Expr::new(node.op, graph[earlier].data.term.args().iter().cloned().chain(args.skip(1)))
+            }
+            _ => Expr::new(node.op, args),
+        };
+        Best { cost: cost_of_node(&term, node.children.iter().map(|&child| graph[child].data.cost)), term }
+    }
+
+    fn merge(&mut self, kept: &mut Best, other: Best) -> DidMerge {
+        let (better, differs) = (other.cost < kept.cost, other.term != kept.term);
+        if better {
+            *kept = other;
+        }
+        DidMerge(better, !better && differs)
+    }
+
+    fn modify(graph: &mut EGraph<ENode, Self>, id: Id) {
+        if let Some(literal) = evaluated(graph.analysis.0, &graph[id].data.term) {
+            let literal = graph.add(ENode { op: literal, children: SmallVec::new() });
+            graph.union(id, literal);
+        }
+    }
+}
+
+/// The literal that `term` comes to, if the checker can tell.
+fn evaluated(theory: &Theory, term: &Expr) -> Option<Op> {
+    let is_operation = matches!(term.op(), Op::Unary(_) | Op::Binary(_) | Op::Builtin(_)) && !term.args().is_empty();
+    let is_literal = |arg: &Expr| {
+        matches!(arg.op(), Op::Int(_) | Op::Real(_) | Op::Bool(_)) || term.is_builtin("len") && arg.args().is_empty()
+    };
+    if !is_operation || !term.args().iter().all(is_literal) {
+        return None;
+    }
+    let node = theory.check_term(term, &[])?;
+    match (node.literal()?, node.ty) {
+        (word, Type::Bool) => Some(Op::Bool(word == 1)),
+        (word, Type::Int) => Some(Op::Int((word as i64).into())),
+        // The identities of 0 and 1 are written once, for both kinds of number.
+        (word, Type::Real) if real(word) == 0.0 || real(word) == 1.0 => Some(Op::Int(real(word) as i128)),
+        (word, Type::Real) => Some(Op::Real(word)),
+        _ => None,
+    }
+}
+
+pub struct Graph<'a> {
+    pub rewriter: &'a Rewriter<'a>,
+    pub goal: Goal<'a>,
+    pub fresh: Fresh,
+    graph: EGraph<ENode, Cheapest<'a>>,
+    root: Id,
+    /// For each bound variable, a term for its value, from which to tell its type.
+    binders: FxHashMap<Op, Expr>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(rewriter: &'a Rewriter<'a>, goal: Goal<'a>) -> Self {
+        let fresh = Fresh::beyond([goal.term]).avoiding(goal.scope.iter().map(|local| local.0));
+        let graph = EGraph::new(Cheapest(rewriter.theory));
+        let mut graph = Graph { rewriter, goal, fresh, graph, root: Id::from(0), binders: FxHashMap::default() };
+        graph.root = graph.add(goal.term);
+        graph.graph.rebuild();
+        graph
+    }
+
+    fn add(&mut self, term: &Expr) -> Id {
+        match (term.op(), term.args()) {
+            (Op::Let, [variable, value, _]) => drop(self.binders.insert(variable.op(), value.clone())),
+            (Op::For, [variable, list]) => {
+                drop(self.binders.insert(variable.op(), Expr::new(Op::Index, [list.clone(), Expr::leaf(Op::Int(0))])))
+            }
+            _ => {}
+        }
+        let children: SmallVec<[Id; 4]> = term.args().iter().map(|arg| self.add(arg)).collect();
+        encode(term.op(), &children, false, |node| self.graph.add(node))
+    }
+
+    pub fn simplest(&self) -> Expr {
+        self.graph[self.root].data.term.clone()
+    }
+
+    /// The type of a term from anywhere in the graph.
+    pub fn type_of(&self, term: &Expr) -> Option<Type> {
+        let mut scope = self.goal.scope.to_vec();
+        for (variable, value) in
+            term.free().into_iter().filter_map(|variable| Some((variable, self.binders.get(&variable)?)))
+        {
+            scope.push((variable, self.type_of(value)?));
+        }
+        self.rewriter.type_of(term, &scope)
+    }
+
+    /// Holes are filled with the cheapest terms of their classes, so substitution never has to be done in the graph.
+    fn matched(&self, rule: &Rule, subst: &Subst) -> Match {
+        rule.holes.iter().map(|&(hole, var)| (hole, self.graph[subst[var]].data.term.clone())).collect()
+    }
+
+    pub fn saturate(&mut self) {
+        let limit = self.graph.total_size() + MAX_NEW_NODES;
+        // A rule that binds a new variable makes a new node each time, so no match is applied twice.
+        let mut applied = FxHashSet::default();
+        for _ in 0..MAX_ROUNDS {
+            let mut matches = Vec::new();
+            for (number, rule) in self.rewriter.rules.identities().enumerate() {
+                for found in rule.pattern.search_with_limit(&self.graph, MAX_MATCHES) {
+                    let fresh = found.substs.iter().map(|subst| self.matched(rule, subst));
+                    matches.extend(
+                        fresh
+                            .filter(|holes| applied.insert((number, holes.clone())))
+                            .map(|holes| (rule, found.eclass, holes)),
+                    );
+                }
+            }
+            let mut changed = false;
+            for (rule, class, holes) in matches {
+                for step in self.apply(rule, holes) {
+                    let result = self.add(&step.result);
+                    changed |= self.graph.union(class, result);
+                }
+                if self.graph.total_size() > limit {
+                    changed = false;
+                    break;
+                }
+            }
+            self.graph.rebuild();
+            if !changed {
+                break;
+            }
+        }
+    }
+
+    /// The results of the chosen steps at the top of the goal. An assumption about an ordinary expression is also tried
+    /// on what a query asks about.
+    pub fn steps(&mut self, chosen: impl Fn(&Rule) -> bool) -> Vec<Step> {
+        let (goal, mut steps) = (self.goal.term, Vec::<Step>::new());
+        let body = is_query(goal).then(|| self.add(&goal.args()[0]));
+        for rule in self.rewriter.rules.steps().filter(|rule| chosen(rule)) {
+            let shaped = !is_query(&rule.left) && !matches!(rule.left.op(), Op::Hole(_) | Op::Context);
+            let (class, inside) = body.filter(|_| shaped).map_or((self.root, false), |body| (body, true));
+            let found = rule.pattern.search_eclass(&self.graph, self.graph.find(class));
+            for subst in found.map(|found| found.substs).unwrap_or_default() {
+                for mut step in self.apply(rule, self.matched(rule, &subst)) {
+                    if inside {
+                        step.result = goal.with_args([step.result, goal.args()[1].clone()]);
+                    }
+                    steps.push(step);
+                }
+            }
+        }
+        steps
+    }
+}

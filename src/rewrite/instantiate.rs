@@ -1,0 +1,217 @@
+//! Builds the right side of a rule that has matched.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::graph::Graph;
+use super::parts::{is_used_sealed, replace};
+use super::proviso::Test;
+use super::rule::Rule;
+use super::{is_query, present, substitute};
+use crate::syntax::{Assumption, Expr, Name, Op, Role};
+use crate::theory::{Symbol, Type};
+
+/// The longest term that a sentence quotes in full.
+const LONGEST_QUOTE: usize = 70;
+
+/// What each hole stands for.
+pub type Match = Vec<(Op, Expr)>;
+
+pub fn filled(matched: &Match, hole: Op) -> Option<&Expr> {
+    matched.iter().find(|binding| binding.0 == hole).map(|binding| &binding.1)
+}
+
+/// One application of a rule.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub rule: Name,
+    /// What was assumed, with the sentence filled in. `None` if the result is proved equal.
+    pub assumption: Option<Assumption>,
+    /// Whether a definition took the place of its name.
+    pub unfolds: bool,
+    pub result: Expr,
+}
+
+/// The names between braces in a sentence.
+pub fn blanks(sentence: &str) -> impl Iterator<Item = &str> {
+    let inside = sentence.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    inside.filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+/// Builds one result. Where the right side offers a choice, as `some` does, it takes option number `pick`.
+struct Instantiation<'g, 'a> {
+    graph: &'g mut Graph<'a>,
+    rule: &'g Rule,
+    matched: &'g Match,
+    renamed: FxHashMap<Op, Expr>,
+    pick: usize,
+    options: usize,
+    chosen: Option<Expr>,
+    /// The kind of definition that was unfolded.
+    unfolded: Option<(Name, Role)>,
+}
+
+impl Graph<'_> {
+    /// Every result of `rule` on a match of its pattern.
+    pub fn apply(&mut self, rule: &Rule, matched: Match) -> Vec<Step> {
+        let mut matches = vec![matched];
+        for &(context, part) in &rule.contexts {
+            matches = matches.iter().flat_map(|matched| self.within(rule, matched, context, part)).collect();
+        }
+        matches.retain(|matched| rule.conditions.iter().all(|condition| condition.holds(self, matched)));
+        let mut steps = Vec::new();
+        for matched in &matches {
+            let (mut pick, mut options) = (0, 1);
+            while pick < options {
+                let renamed = FxHashMap::default();
+                let mut making =
+                    Instantiation { graph: self, rule, matched, renamed, pick, options, chosen: None, unfolded: None };
+                steps.extend(making.step());
+                (pick, options) = (pick + 1, making.options);
+            }
+        }
+        steps
+    }
+
+    /// The ways of extending a match by what `part` stands for in `context[part]`.
+    fn within(&self, rule: &Rule, matched: &Match, context: Op, part: Op) -> Vec<Match> {
+        let whole = filled(matched, context).expect("the pattern binds a context");
+        let asks = |test| rule.conditions.iter().any(|condition| condition.asks(test, part));
+        let parts: Vec<Expr> = if asks(Test::Operand) {
+            self.rewriter.operands(whole).unique().cloned().collect()
+        } else if asks(Test::Parameter) {
+            self.goal
+                .scope
+                .iter()
+                .filter(|_| self.goal.named && !self.goal.tested)
+                .map(|local| Expr::leaf(local.0))
+                .collect()
+        } else {
+            self.rewriter.instances(whole).into_keys().collect()
+        };
+        let agreeing = parts.into_iter().filter(|found| filled(matched, part).is_none_or(|bound| bound == found));
+        agreeing.map(|found| matched.iter().cloned().chain([(part, found)]).collect()).collect()
+    }
+}
+
+impl Instantiation<'_, '_> {
+    fn step(&mut self) -> Option<Step> {
+        let result = self.build(&self.rule.right)?;
+        let mut assumption =
+            self.rule.assumption.as_ref().map(|own| Assumption { sentence: self.fill_in(&own.sentence), ..*own });
+        let rule = match self.unfolded {
+            Some((name, Role::Approx)) => {
+                let sentence = format!("the `approx` definition of `{name}` is close enough");
+                let sentence = assumption.iter().map(|other| other.sentence.clone()).chain([sentence]).join(", and ");
+                assumption = Some(Assumption { family: Name::new("approx"), sentence });
+                Name::new("approx")
+            }
+            Some((_, Role::Also)) => Name::new("also"),
+            _ => self.rule.name,
+        };
+        Some(Step { rule, assumption, unfolds: self.unfolded.is_some(), result })
+    }
+
+    fn fill_in(&self, sentence: &str) -> String {
+        blanks(sentence).fold(sentence.to_owned(), |filled_in, name| {
+            let term = filled(self.matched, Op::Hole(Name::new(name))).or(self.chosen.as_ref());
+            filled_in.replace(&format!("{{{name}}}"), &term.map(quote).unwrap_or_default())
+        })
+    }
+
+    fn pick(&mut self, count: usize) -> usize {
+        self.options = self.options.max(count);
+        self.pick
+    }
+
+    fn build(&mut self, pattern: &Expr) -> Option<Expr> {
+        let rewriter = self.graph.rewriter;
+        match (pattern.op(), pattern.args()) {
+            (op @ Op::Hole(_), _) => filled(self.matched, op).cloned(),
+            (op @ Op::Local(..), _) => {
+                Some(self.renamed.entry(op).or_insert_with(|| self.graph.fresh.like(pattern)).clone())
+            }
+            (Op::Context, [whole, _]) if self.rule.contexts.iter().any(|context| context.0 == whole.op()) => {
+                self.build(whole)
+            }
+            (Op::Context, args) => Some(Expr::new(Op::Index, self.build_all(args, Op::Index)?)),
+            (Op::Index, [whole, change]) if change.op() == Op::Set => {
+                let (whole, old, new) =
+                    (self.build(whole)?, self.build(&change.args()[0])?, self.build(&change.args()[1])?);
+                match old.op() {
+                    Op::Local(..) if !rewriter.is_fixed(&new) && is_used_sealed(&whole, &old) => None,
+                    Op::Local(..) => Some(substitute(&whole, vec![(old.op(), new)], &mut self.graph.fresh)),
+                    _ => Some(replace(&whole, &old, &new)),
+                }
+            }
+            (Op::Builtin(name), [first, rest @ ..])
+                if matches!(name.as_str(), "some" | "range" | "definition" | "weight") =>
+            {
+                let first = self.build(first)?;
+                match name.as_str() {
+                    "some" => self.some(&first),
+                    "range" => rewriter.range(&first, &mut self.graph.fresh),
+                    "weight" => rewriter.weight(&first, &self.build(&rest[0])?, &mut self.graph.fresh),
+                    _ => {
+                        let definitions = rewriter.definitions(&first);
+                        let definition = definitions.get(self.pick(definitions.len()))?;
+                        self.unfolded = Some((definition.name, definition.role));
+                        rewriter.unfold(&first, definition, &mut self.graph.fresh)
+                    }
+                }
+            }
+            (op, args) => {
+                Some(Expr::new(op, self.build_all(args, if pattern.is_builtin("facts") { Op::Givens } else { op })?))
+            }
+        }
+    }
+
+    /// A hole that stands for several givens or clauses is spliced into a list of the same.
+    fn build_all(&mut self, patterns: &[Expr], parent: Op) -> Option<Vec<Expr>> {
+        let mut args = Vec::with_capacity(patterns.len());
+        for pattern in patterns {
+            match self.build(pattern)? {
+                several if several.op() == parent && matches!(parent, Op::Givens | Op::Clauses) => {
+                    args.extend_from_slice(several.args())
+                }
+                one => args.push(one),
+            }
+        }
+        Some(args)
+    }
+
+    /// A constant of the type that `example` names or has.
+    fn some(&mut self, example: &Expr) -> Option<Expr> {
+        let rewriter = self.graph.rewriter;
+        let ty = match example.op() {
+            Op::Name(name) if let Some(Symbol::Type(ty, _)) = rewriter.theory.symbol(name) => ty.clone(),
+            Op::Builtin(name) if let Some(ty) = Type::built_in(name) => ty,
+            _ => self.graph.type_of(example)?,
+        };
+        let constants = rewriter.constants(&ty, &mut self.graph.fresh);
+        self.chosen = constants.get(self.pick(constants.len())).cloned();
+        self.chosen.clone()
+    }
+}
+
+/// A term as a sentence names it.
+fn quote(term: &Expr) -> String {
+    let (lead, term) = match term.op() {
+        Op::Builtin(name) if is_query(term) => (
+            if name.as_str() == "prob" {
+                "the chance of "
+            } else if name.as_str() == "expect" {
+                "the mean of "
+            } else {
+                ""
+            },
+            &term.args()[0],
+        ),
+        _ => ("", term),
+    };
+    let locals = term.free().into_iter().filter(|op| matches!(op, Op::Local(..))).collect_vec();
+    let text = present(&locals, term, &|_| false).1.to_string();
+    let cut =
+        if text.len() > LONGEST_QUOTE { text[..text.floor_char_boundary(LONGEST_QUOTE)].rfind(' ') } else { None };
+    cut.map_or_else(|| format!("{lead}`{text}`"), |cut| format!("{lead}`{} ...`", &text[..cut]))
+}

@@ -1,0 +1,73 @@
+//! What a theory's text says about its givens: which variables they can set, narrow, or be evidence about.
+
+use rustc_hash::FxHashSet;
+
+use crate::syntax::{Binary, Expr, ItemKind, Name, Op, Unary};
+use crate::theory::Theory;
+
+#[derive(Default)]
+pub struct Knowledge {
+    /// The variables that an entry may leave one value.
+    pub settable: FxHashSet<Name>,
+    /// Those that an `in` entry may speak of.
+    pub narrowed: FxHashSet<Name>,
+    /// Those that evidence may bear on: they are observed or tested, or something that is depends on them.
+    pub evidenced: FxHashSet<Name>,
+    /// The same, leaving out evidence that gives a variable's own value.
+    pub upstream: FxHashSet<Name>,
+}
+
+impl Knowledge {
+    pub fn of(theory: &Theory, test_all: bool) -> Self {
+        let mut knowledge = Knowledge::default();
+        for variable in &theory.variables {
+            knowledge.settable.extend((variable.observed || test_all).then_some(variable.name));
+            knowledge.evidenced.extend(variable.observed.then_some(variable.name));
+        }
+        let bodies = theory
+            .items
+            .iter()
+            .filter(|item| !matches!(item.kind, ItemKind::Test(..)))
+            .filter_map(|item| item.definition()?.body.as_ref());
+        let holds_givens = |expr: &&Expr| match expr.op() {
+            Op::Name(name) | Op::Builtin(name) => name.as_str() == "facts",
+            op => op == Op::Givens,
+        };
+        for given in bodies.flat_map(Expr::subterms).filter(holds_givens).flat_map(Expr::args) {
+            knowledge.note(theory, given);
+        }
+        let mut pending: Vec<_> = knowledge.evidenced.iter().copied().collect();
+        while let Some(name) = pending.pop() {
+            let parents = theory.definition(name).into_iter().flat_map(|definition| definition.body_uses());
+            pending.extend(
+                parents.filter(|&parent| theory.variable_id(parent).is_some() && knowledge.upstream.insert(parent)),
+            );
+        }
+        knowledge
+    }
+
+    fn note(&mut self, theory: &Theory, given: &Expr) {
+        let variable =
+            |expr: &Expr| if let Op::Name(name) = expr.op() { theory.variable_id(name).map(|_| name) } else { None };
+        let subjects: Vec<_> = match given.op() {
+            Op::Generator | Op::Comprehension => return self.note(theory, &given.args()[0]),
+            Op::Set => return self.settable.extend(variable(&given.args()[0])),
+            Op::Binary(Binary::Equal | Binary::In) | Op::Unary(Unary::Not) => {
+                given.args().iter().filter_map(variable).collect()
+            }
+            _ => variable(given).into_iter().collect(),
+        };
+        self.settable.extend(&subjects);
+        self.evidenced.extend(&subjects);
+        let is_whole =
+            |expr: &Expr| matches!(expr.op(), Op::Name(name) | Op::Builtin(name) if name.as_str() == "facts");
+        if given.op() == Op::Binary(Binary::In) {
+            self.narrowed.extend(&subjects);
+            self.upstream.extend(subjects);
+        } else if subjects.len() != 1 && !is_whole(given) {
+            let tested: Vec<_> = given.subterms().filter_map(variable).collect();
+            self.evidenced.extend(&tested);
+            self.upstream.extend(tested);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The rewrite engine: `.rules` files applied to terms in an e-graph.
+//!
+//! Rules are of two kinds, by what their left side is.
+//!
+//! - A `rule` about ordinary expressions is an *identity*. Identities saturate an e-graph, which serves both to
+//!   [simplify](Rewriter::simplify) a term and to let the other rules match any of its forms.
+//! - Every other rule is a [*step*](Rewriter::steps): it is matched at the top of a goal, and its result is a new
+//!   version of that goal. Results are never merged with the goal. An assumption's is not equal to it, and a random
+//!   variable must not share a class with its definition, or a `:=` would vanish.
+//!
+//! For the goal `prob(b != c and a given g)`, the identities add `not b == c`, and the steps include
+//! `prob(b != c given g) * prob(a given g)` by independence and `0.5` by equiprobability.
+
+mod cost;
+mod graph;
+mod instantiate;
+mod knowledge;
+mod parts;
+mod proviso;
+mod rule;
+mod term;
+mod unfold;
+
+pub use cost::cost;
+pub use instantiate::Step;
+pub use rule::Rules;
+pub use term::{Fresh, Resolver, is_query, present, substitute};
+
+use self::graph::Graph;
+use self::knowledge::Knowledge;
+use crate::syntax::{Expr, Op};
+use crate::theory::{Scope, Theory, Type};
+
+pub struct Rewriter<'t> {
+    pub theory: &'t Theory,
+    rules: &'t Rules,
+    knowledge: Knowledge,
+}
+
+/// A term to be rewritten, and what the conditions of rules may ask about it.
+#[derive(Clone, Copy)]
+pub struct Goal<'g> {
+    pub term: &'g Expr,
+    /// The types of its free locals, and the result types of the holes that it calls.
+    pub scope: &'g Scope,
+    /// Whether an if-known test has failed on the way here.
+    pub tested: bool,
+    /// Whether it is a variable's or a function's own goal, so that `scope` holds its parameters.
+    pub named: bool,
+}
+
+impl<'g> Goal<'g> {
+    pub fn new(term: &'g Expr, scope: &'g Scope) -> Self {
+        Goal { term, scope, tested: false, named: false }
+    }
+}
+
+impl<'t> Rewriter<'t> {
+    /// With `test_all`, if-known tests are offered even for variables that no given can mention.
+    pub fn new(theory: &'t Theory, rules: &'t Rules, test_all: bool) -> Self {
+        Rewriter { theory, rules, knowledge: Knowledge::of(theory, test_all) }
+    }
+
+    /// The cheapest form of `term` that the identities lead to.
+    pub fn simplify(&self, term: &Expr, scope: &Scope) -> Expr {
+        let mut graph = Graph::new(self, Goal::new(term, scope));
+        graph.saturate();
+        let simplest = graph.simplest();
+        // A form can be equal in value and yet use a variable that is out of scope here, or an Int for a word.
+        let fits = |ty: Type| self.type_of(term, scope).is_some_and(|wanted| ty.conversion_to(&wanted).is_some());
+        if simplest == *term || self.type_of(&simplest, scope).is_some_and(fits) { simplest } else { term.clone() }
+    }
+
+    /// Every well-typed result of applying one step to the top of `goal`, in the order of the rules.
+    pub fn steps(&self, goal: Goal) -> Vec<Step> {
+        let mut graph = Graph::new(self, goal);
+        graph.saturate();
+        let wanted = self.type_of(goal.term, goal.scope).unwrap_or(Type::Unknown);
+        let mut steps = graph.steps(|_| true);
+        steps.retain(|step| {
+            step.result != *goal.term
+                && self.type_of(&step.result, goal.scope).is_some_and(|ty| ty.conversion_to(&wanted).is_some())
+        });
+        steps
+    }
+
+    /// Whether an assumption is written for terms of just this shape, so that `term` is worth being a goal.
+    pub fn invites_assumption(&self, term: &Expr, scope: &Scope) -> bool {
+        let shaped = |rule: &rule::Rule| rule.assumption.is_some() && rule.left.op() == term.op();
+        self.rules.steps().any(shaped)
+            && self.is_fixed(term)
+            && !Graph::new(self, Goal::new(term, scope)).steps(shaped).is_empty()
+    }
+
+    pub fn type_of(&self, term: &Expr, scope: &Scope) -> Option<Type> {
+        // To the checker, a call of a hole is a local of the hole's result type.
+        fn as_local(op: Op) -> Op {
+            if let Op::Hole(name) = op { Op::Local(name, u32::MAX) } else { op }
+        }
+        fn without_holes(term: &Expr) -> Expr {
+            if let Op::Hole(_) = term.op() { Expr::leaf(as_local(term.op())) } else { term.map_args(without_holes) }
+        }
+        let scope: Vec<_> = scope.iter().map(|(op, ty)| (as_local(*op), ty.clone())).collect();
+        self.theory.check_term(&without_holes(term), &scope).map(|node| node.ty)
+    }
+}

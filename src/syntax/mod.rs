@@ -1,0 +1,25 @@
+//! Text to tree and back.
+
+mod build;
+mod diagnostic;
+mod expr;
+mod item;
+mod load;
+mod name;
+mod parse;
+mod print;
+mod scan;
+mod scope;
+mod source;
+
+pub use diagnostic::{Diagnostic, plural};
+pub use expr::{Binary, Expr, Op, Unary};
+pub use item::{
+    Assumption, Definition, Item, ItemKind, Parameter, Proviso, ProvisoKind, Role, RuleItem, TypeBody, TypeExpr,
+};
+pub use load::{Loader, load_items};
+pub use name::Name;
+pub use parse::{parse_expr, parse_rules, parse_theory};
+pub use print::print_items;
+pub use scope::{Binding, Scoped};
+pub use source::{FileId, Sources, Span, decode};
