@@ -1,7 +1,5 @@
 //! The frame of a compiled function: its entry and exits, its clock, and its calls to the outside.
 
-use std::mem::offset_of;
-
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64};
 use cranelift_codegen::ir::{self, Block, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value};
@@ -11,17 +9,18 @@ use rustc_hash::FxHashMap;
 
 use super::Meter;
 use super::links::{self, Helper};
-use crate::eval::{Clock, Globals, MAX_DEPTH, Machine};
+use crate::eval::{Clock, Globals, MAX_DEPTH};
 use crate::theory::{Category, FunctionId, Node, Theory, Type};
 
 /// The offset of one of the machine's registers.
 macro_rules! register {
     ($field:ident) => {
-        offset_of!(Machine, registers.$field) as i32
+        std::mem::offset_of!($crate::eval::Machine, registers.$field) as i32
     };
 }
+pub(super) use register;
 
-const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 #[derive(Clone, Copy)]
 pub struct Job<'t, 'j> {
@@ -118,21 +117,15 @@ impl<'t> Emitter<'t, '_> {
         let function = self.theory.function(self.function);
         let (zero, id) = (self.int(0), self.int(self.function.0 as i64));
         self.counters.clone().into_iter().for_each(|counter| self.builder.def_var(counter, zero));
-        if function.memo {
-            let found = self.call_unchecked(Helper::Recall as usize, id, args);
-            let (hit, miss) = (self.block(), self.block());
-            self.branch(found, hit, miss);
-            self.enter(hit);
-            let value = self.register(register!(memoised));
-            self.builder.ins().return_(&[value]);
-            self.enter(miss);
-        }
-        let depth = function.recursive.then(|| self.go_deeper());
         self.find_heap();
         for (index, (_, ty)) in function.parameters.iter().enumerate() {
             let value = self.builder.ins().load(representation(ty), TRUSTED, args, 8 * index as i32);
             self.locals.push(value);
         }
+        if function.memo {
+            self.return_if_remembered(args);
+        }
+        let depth = function.recursive.then(|| self.go_deeper());
         let mark = self.mark();
         let result = self.value(&function.body);
         let result = self.cast(result, I64);
@@ -149,6 +142,10 @@ impl<'t> Emitter<'t, '_> {
         if !self.needs.calls.is_empty() {
             self.poll();
         }
+        self.leave(result);
+    }
+
+    pub fn leave(&mut self, result: Value) {
         self.hand_in_ticks();
         self.builder.ins().return_(&[result]);
     }
@@ -191,11 +188,11 @@ impl<'t> Emitter<'t, '_> {
         }
     }
 
-    fn register(&mut self, offset: i32) -> Value {
+    pub fn register(&mut self, offset: i32) -> Value {
         self.builder.ins().load(I64, TRUSTED, self.machine, offset)
     }
 
-    fn set_register(&mut self, offset: i32, value: Value) {
+    pub fn set_register(&mut self, offset: i32, value: Value) {
         self.builder.ins().store(TRUSTED, value, self.machine, offset);
     }
 
@@ -204,10 +201,16 @@ impl<'t> Emitter<'t, '_> {
         self.builder.def_var(self.heap, heap);
     }
 
+    /// `base + (index << scale)`.
+    pub fn indexed(&mut self, base: Value, index: Value, scale: i64) -> Value {
+        let bytes = self.builder.ins().ishl_imm_u(index, scale);
+        self.builder.ins().iadd(base, bytes)
+    }
+
     /// The heap's word at `address + offset`.
     pub fn load(&mut self, ty: ir::Type, address: Value, offset: usize) -> Value {
-        let (heap, bytes) = (self.builder.use_var(self.heap), self.builder.ins().ishl_imm_u(address, 3));
-        let place = self.builder.ins().iadd(heap, bytes);
+        let heap = self.builder.use_var(self.heap);
+        let place = self.indexed(heap, address, 3);
         self.builder.ins().load(ty, TRUSTED, place, 8 * offset as i32)
     }
 
@@ -317,7 +320,7 @@ impl<'t> Emitter<'t, '_> {
         self.builder.ins().load(I64, TRUSTED, table, 8 * place as i32)
     }
 
-    fn call_unchecked(&mut self, place: usize, first: Value, second: Value) -> Value {
+    pub fn call_unchecked(&mut self, place: usize, first: Value, second: Value) -> Value {
         let callee = self.link(place);
         let call = self.builder.ins().call_indirect(self.signature, callee, &[self.machine, first, second]);
         self.builder.inst_results(call)[0]

@@ -9,6 +9,7 @@ mod emit;
 mod executable;
 mod links;
 mod operations;
+mod recall;
 
 use std::sync::{LazyLock, Mutex};
 

@@ -6,8 +6,8 @@ use super::{ChoiceId, Table, placeholder, placeholder_number};
 use crate::rewrite::{Fresh, cost, substitute};
 use crate::syntax::{Assumption, Expr, Op};
 
-/// A body that costs no more than this, and calls no derived function, is written out where it is used.
-const TRIVIAL_COST: u64 = 40;
+/// A body that costs no more than this, which is about one call, is written out where it is used.
+const TRIVIAL_COST: u64 = 72;
 
 pub struct Body {
     /// Its placeholders are numbered by choice, and are given only the arguments that are used.
@@ -82,8 +82,9 @@ impl Expansion<'_, '_> {
         }
         let Some(version) = table.version(choice) else { return placeholder(child.0, args) };
         let body = table.body(child);
-        let trivial = cost(&body.term) <= TRIVIAL_COST && version.test.is_none();
-        if trivial || version.step.is_none() {
+        let is_recurred_to = choice.children.iter().any(|below| table.choices[below.0].open.contains(&choice.site));
+        let trivial = cost(&body.term) <= TRIVIAL_COST && !is_recurred_to;
+        if trivial && version.test.is_none() || version.step.is_none() {
             self.assumptions.extend_from_slice(&body.assumptions);
             return self.apply(child, &body.term, args, |_, term| term);
         }

@@ -49,11 +49,9 @@ impl Machine<'_> {
         with_stack(|| {
             let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_MARGIN);
             self.registers.stack_limit = stack_address().saturating_sub(room);
-            self.memo.clear();
             self.pending.clear();
             self.registers.clock = Clock::default();
             self.set_inputs(inputs)?;
-            // A requirement may have left results that lie above the constants.
             self.memo.clear();
             (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
             work(self)

@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 use super::{Cause, Fault, Key, Machine, Run};
 use crate::theory::{Category, ConstId, RangeType, Theory, Type, Value, VariableId, Word, compare_scalars};
 
-/// Roughly what one result takes in a memo table, in words, with the table's slack.
-const MEMO_ENTRY_WORDS: u64 = 20;
+/// Roughly what one sparse instance's number takes, in words, with the table's slack.
+const SPARSE_ENTRY_WORDS: u64 = 20;
 
 /// Where things lie at the start of the heap. Address 0 holds nothing, and so can mean "none".
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl Machine<'_> {
 
     /// Fails if `more` words would pass the memory limit.
     pub(super) fn check_memory(&self, more: usize) -> Run<()> {
-        let tables = (self.memo.len() + self.sparse.len()) as u64 * MEMO_ENTRY_WORDS;
+        let tables = self.memo.words() + self.sparse.len() as u64 * SPARSE_ENTRY_WORDS;
         let words = (self.registers.top + self.pending.len() as u64 + tables).saturating_add(more as u64);
         if words > self.limits.memory / size_of::<Word>() as u64 { Err(self.out_of_memory()) } else { Ok(()) }
     }

@@ -21,6 +21,7 @@ impl Machine<'_> {
         }
         let theory = self.theory;
         self.inputs = None;
+        self.memo.clear();
         self.sparse.clear();
         self.exact.forget_ranges();
         self.clear_heap()?;

@@ -78,17 +78,19 @@ impl<'t> Machine<'t> {
         result
     }
 
+    #[inline(always)]
     fn memo_key(&self, id: FunctionId, args: &[Word]) -> Key {
-        let mut key = Key::from_slice(&[id.0 as Word]);
+        let mut key = Key::new();
+        key.push(id.0 as Word);
         for ((_, ty), &word) in self.theory.function(id).parameters.iter().zip(args) {
-            if ty.is_scalar() { key.push(word) } else { self.flatten(ty, word, &mut key) }
+            if ty.is_scalar() || *ty == Type::Facts { key.push(word) } else { self.flatten(ty, word, &mut key) }
         }
         key
     }
 
     pub fn recall(&mut self, id: FunctionId, args: &[Word]) -> Option<Word> {
         self.tick(Category::Lookups, 1);
-        self.memo.get(self.memo_key(id, args).as_slice()).copied()
+        self.memo.get(&self.memo_key(id, args))
     }
 
     pub fn remember(&mut self, id: FunctionId, args: &[Word], result: Word) -> Run<()> {
@@ -96,7 +98,7 @@ impl<'t> Machine<'t> {
         if !function.result.is_scalar() || !function.parameters.iter().all(|(_, ty)| ty.is_ordered()) {
             self.hold();
         }
-        self.memo.insert(self.memo_key(id, args), result);
+        self.memo.insert(&self.memo_key(id, args), result);
         self.check_memory(0)
     }
 

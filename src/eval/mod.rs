@@ -12,6 +12,7 @@ mod fault;
 mod heap;
 mod inputs;
 mod interpret;
+mod memo;
 mod outcomes;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use decide::Answer;
 pub use facts::layout;
 pub use fault::{Cause, Fault};
 pub use heap::Globals;
+pub use memo::Memo;
 
 use crate::syntax::Name;
 use crate::theory::{Category, FunctionId, Theory, Value, VariableId, Word};
@@ -40,7 +42,7 @@ const STACK_MARGIN: usize = 8 << 20;
 pub type Run<T> = Result<T, Box<Fault>>;
 
 /// A value's scalars in a row, as a key that does not depend on where the value lies.
-type Key = SmallVec<[Word; 6]>;
+type Key = SmallVec<[Word; 8]>;
 
 /// Ticks, by [`Category`].
 pub type Clock = [u64; Category::COUNT];
@@ -104,6 +106,7 @@ pub struct Machine<'t> {
     pub fault: Option<Box<Fault>>,
     /// The elements of the lists being built.
     pub pending: Vec<Word>,
+    pub memo: Memo,
     theory: &'t Theory,
     native: Option<&'t dyn Native>,
     limits: Limits,
@@ -118,7 +121,6 @@ pub struct Machine<'t> {
     frame: usize,
     polls: u8,
     inputs: Option<Vec<(Name, Value)>>,
-    memo: FxHashMap<Key, Word>,
     /// The numbers of instances that are too many to number by position.
     sparse: FxHashMap<(VariableId, Key), u64>,
     /// How many entries have been made, to keep them in order.
@@ -144,7 +146,7 @@ impl<'t> Machine<'t> {
             frame: 0,
             polls: 0,
             inputs: None,
-            memo: FxHashMap::default(),
+            memo: Memo::default(),
             sparse: FxHashMap::default(),
             entries: 0,
             exact: exact::State::default(),

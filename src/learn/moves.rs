@@ -84,6 +84,29 @@ pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
     moves
 }
 
+/// The first `count` theories that are `root` with one term or factor left out.
+pub fn trimmed(table: &mut Table, root: ChoiceId, count: usize) -> Vec<ChoiceId> {
+    let mut found = IndexSet::new();
+    for place in places(table, root) {
+        let Choice { site, pick, .. } = *table.choice(place.choice);
+        let called = table.sites_called(site, pick);
+        for pick in (0..table.versions(site).len()).map(Pick::Version) {
+            let kept = table.sites_called(site, pick);
+            if (1..called.len()).contains(&kept.len()) && kept.iter().all(|site| called.contains(site)) {
+                found.extend(apply(
+                    table,
+                    root,
+                    &Move { site, target: Target::Everywhere, change: Change::Take(pick, Policy::PLAIN) },
+                ));
+            }
+        }
+        if found.len() >= count {
+            break;
+        }
+    }
+    found.into_iter().take(count).collect()
+}
+
 /// What could be done differently at `here`, which are some of `all` the uses of the site.
 fn changes(table: &mut Table, site: SiteId, here: &[&Place], all: &[&Place]) -> IndexSet<Change> {
     let mut changes = IndexSet::new();

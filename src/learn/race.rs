@@ -1,8 +1,8 @@
 //! Tests one candidate on growing samples of the examples, for as long as it may prove useful.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::score::Player;
 use super::{Example, Failure, Measure, checked};
@@ -17,6 +17,9 @@ const GROWTH: usize = 2;
 /// Values are compared on this many examples: on the first sample, and again on the fresh ones of the next.
 const KEY_EXAMPLES: usize = FIRST_SAMPLE * GROWTH;
 
+/// A theory that has its parent's values on this many examples is taken to have its losses on the rest.
+const TWIN_EXAMPLES: usize = KEY_EXAMPLES * GROWTH * GROWTH;
+
 /// How many standard errors a candidate is given the benefit of.
 const BENEFIT: f64 = 1.0;
 
@@ -25,6 +28,9 @@ const TICKS_PER_CANDIDATE: f64 = 3e9;
 
 /// How much slower a tick is in exact inference, which is interpreted.
 const INFERENCE_SLOWDOWN: f64 = 20.0;
+
+/// Deriving and compiling one item of a theory takes about as long as this many ticks.
+const COMPILE_TICKS: f64 = 1e6;
 
 /// One decision may cost this many times the bound on the mean.
 const SPIKE: f64 = 8.0;
@@ -42,6 +48,7 @@ pub struct Track<'e> {
 pub struct Record {
     pub losses: Vec<f32>,
     pub ticks: Vec<f32>,
+    digests: Vec<u64>,
 }
 
 fn mean(numbers: &[f32]) -> f64 {
@@ -55,6 +62,13 @@ impl Record {
 
     pub fn cost(&self) -> f64 {
         mean(&self.ticks)
+    }
+
+    /// The record of an equal-valued twin, at this one's cost.
+    fn completed_from(mut self, twin: &Record) -> Record {
+        let ratio = (self.projected(twin).1 / twin.cost()) as f32;
+        self.ticks.extend(twin.ticks[self.ticks.len()..].iter().map(|ticks| ticks * ratio));
+        Record { ticks: self.ticks, ..twin.clone() }
     }
 
     /// The loss and cost on all examples that this record suggests, judging by how it differs from a whole one, and
@@ -76,8 +90,8 @@ impl Record {
 
 /// What a candidate has to beat.
 pub struct Rivals<'r> {
-    /// The theory that it is a change to.
-    pub parent: Option<&'r Record>,
+    /// A theory to compare it with, example by example: the one that it is a change to, if there is one.
+    pub baseline: Option<&'r Record>,
     /// The loss below which a theory of a given cost is worth knowing about.
     pub bar: &'r (dyn Fn(f64) -> f64 + Sync),
     /// For each class of equal-valued theories, the least cost on the key examples.
@@ -91,8 +105,9 @@ pub enum Outcome {
     Outrun(f64, f64),
     /// It is equal-valued with a theory that costs no more.
     Merged,
-    /// It raised an error, or passed the cost bound.
-    Discarded,
+    TooCostly,
+    /// It raised an error.
+    Faulty,
     Stopped,
 }
 
@@ -100,6 +115,8 @@ pub struct Trial {
     pub outcome: Outcome,
     /// Its class, and its cost on the key examples.
     pub class: Option<(u64, f64)>,
+    /// The ticks that it took, with an allowance for compiling it.
+    pub work: f64,
 }
 
 /// A digest of the options' values, which ignores rounding error.
@@ -112,15 +129,53 @@ fn digest(answer: &Answer) -> u64 {
 
 impl Track<'_> {
     pub fn race(&self, derived: &Derived, rivals: &Rivals) -> Trial {
-        let mut class = None;
-        let outcome = self.run(derived, rivals, &mut class).unwrap_or_else(|failure| match failure {
-            Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
-            _ => Outcome::Discarded,
-        });
-        Trial { outcome, class }
+        let mut trial =
+            Trial { outcome: Outcome::Stopped, class: None, work: COMPILE_TICKS * derived.items.len() as f64 };
+        let t0 = std::time::Instant::now(); // TRACE
+        trial.outcome = self
+            .run(derived, rivals, &mut trial)
+            .inspect(|o| {
+                if std::env::var("TRACE").is_ok() {
+                    eprintln!(
+                        "{:?} {} fns {}",
+                        t0.elapsed(),
+                        derived.items.len(),
+                        match o {
+                            Outcome::Finished(r) => format!("fin {:.3} {:.0}", r.loss(), r.cost()),
+                            Outcome::Outrun(l, c) => format!("out {l:.3} {c:.0}"),
+                            Outcome::Merged => "merged".into(),
+                            _ => "costly".into(),
+                        }
+                    )
+                }
+            })
+            .inspect_err(|f| {
+                if std::env::var("TRACE").is_ok() {
+                    eprintln!(
+                        "{:?} {} fns err {}",
+                        t0.elapsed(),
+                        derived.items.len(),
+                        match f {
+                            Failure::Example(_, f) => &f.diagnostic.message,
+                            Failure::Other(d) => {
+                                eprintln!("{}", crate::syntax::print_items(&derived.items));
+                                &d.message
+                            }
+                        }
+                    )
+                }
+            }) // TRACE
+            .unwrap_or_else(|failure| match failure {
+                Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
+                Failure::Example(_, fault) if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) => {
+                    Outcome::TooCostly
+                }
+                _ => Outcome::Faulty,
+            });
+        trial
     }
 
-    fn run(&self, derived: &Derived, rivals: &Rivals, class: &mut Option<(u64, f64)>) -> Result<Outcome, Failure> {
+    fn run(&self, derived: &Derived, rivals: &Rivals, trial: &mut Trial) -> Result<Outcome, Failure> {
         let (theory, decision) = checked(derived)?;
         let code = Code::compile(&theory, &[decision.table], Meter::Total)?;
         let affordable =
@@ -130,7 +185,7 @@ impl Track<'_> {
         let limits = Limits { ticks: (SPIKE * max_cost) as u64, ..self.limits.clone() };
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
 
-        let (mut record, mut key) = (Record::default(), FxHasher::default());
+        let mut record = Record::default();
         // Two examples are enough to be rid of most candidates that are far too costly.
         let samples = std::iter::once(2).chain(std::iter::successors(Some(FIRST_SAMPLE), |size| Some(size * GROWTH)));
         for size in samples.map(|size| size.min(self.examples.len())) {
@@ -145,23 +200,30 @@ impl Track<'_> {
             for (loss, ticks, digest) in rows {
                 record.losses.push(loss as f32);
                 record.ticks.push(ticks as f32);
-                digest.hash(&mut key);
+                trial.work += ticks as f64;
+                record.digests.push(digest);
             }
             let whole = size == self.examples.len();
             if record.cost() > max_cost * if size < FIRST_SAMPLE && !whole { SPIKE / 2.0 } else { 1.0 } {
-                return Ok(Outcome::Discarded);
+                return Ok(Outcome::TooCostly);
             }
             if size == KEY_EXAMPLES.min(self.examples.len()) {
-                *class = Some((key.finish(), record.cost()));
-                if rivals.classes.get(&key.finish()).is_some_and(|&cheapest| cheapest <= record.cost()) {
+                let key = FxBuildHasher.hash_one(&record.digests);
+                trial.class = Some((key, record.cost()));
+                if rivals.classes.get(&key).is_some_and(|&cheapest| cheapest <= record.cost()) {
                     return Ok(Outcome::Merged);
                 }
             }
             if whole {
                 break;
             }
+            if let Some(twin) =
+                rivals.baseline.filter(|whole| size >= TWIN_EXAMPLES && whole.digests.starts_with(&record.digests))
+            {
+                return Ok(Outcome::Finished(record.completed_from(twin)));
+            }
             if let Some((loss, cost, error)) =
-                rivals.parent.filter(|_| size >= FIRST_SAMPLE).map(|parent| record.projected(parent))
+                rivals.baseline.filter(|_| size >= FIRST_SAMPLE).map(|whole| record.projected(whole))
                 && loss - BENEFIT * error > (rivals.bar)(cost)
             {
                 return Ok(Outcome::Outrun(loss, cost));

@@ -17,15 +17,17 @@ use super::race::{Outcome, Record, Rivals, Track, Trial};
 use crate::derive::{Choice, ChoiceId, Pick, Policy, Recursion, Table};
 
 const BATCH: usize = 12;
+const SEED_BATCH: usize = 4;
 
-/// What each climber would give, in loss, to divide the cost by e.
-const PRICES: [f64; 4] = [0.002, 0.01, 0.03, 0.08];
+/// How many terms may be dropped from a seed to make it fit, and how many are tried for each.
+const MAX_TRIMS: usize = 6;
+const TRIM_WAYS: usize = 3;
 
-/// The order in which climbers take turns.
-const TURNS: [usize; 8] = [0, 1, 0, 2, 0, 1, 0, 3];
+/// For each climber: the loss that it would accept to divide the cost by e, and its share of the work.
+const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.05, 0.1)];
 
 /// A neighbour may cost this many times its parent, or else this many ticks.
-const MAX_GROWTH: f64 = 30.0;
+const MAX_GROWTH: f64 = 10.0;
 const ALWAYS_AFFORDABLE: f64 = 300_000.0;
 
 /// A theory is worth knowing if it beats by this margin all that cost up to this many times as much.
@@ -59,6 +61,7 @@ struct Search<'s, 't> {
     /// The finishers that no other beats in both loss and cost, cheapest first.
     frontier: Vec<Finisher>,
     tried: FxHashSet<ChoiceId>,
+    too_costly: FxHashSet<ChoiceId>,
     /// The theories whose neighbours have all been tried.
     exhausted: FxHashSet<ChoiceId>,
     classes: FxHashMap<u64, f64>,
@@ -67,26 +70,35 @@ struct Search<'s, 't> {
     tested: usize,
     merged: usize,
     max_tested: usize,
+    /// The work done so far, in ticks. Turns are taken by this, since time would not repeat.
+    work: f64,
 }
 
 pub fn search(table: &mut Table, track: &Track, max_tested: usize, progress: &dyn Fn(Progress)) -> Found {
-    let (frontier, tried, exhausted, classes, effects) = Default::default();
-    let mut search =
-        Search { table, track, frontier, tried, exhausted, classes, effects, tested: 0, merged: 0, max_tested };
-    for seeds in search.seeds().chunks(BATCH / 3) {
-        search.test(None, 0.0, seeds.iter().map(|&seed| (seed, None)).collect());
-    }
-    let mut finished = false;
-    for &climber in TURNS.iter().cycle() {
+    let (frontier, tried, too_costly, exhausted, classes, effects) = Default::default();
+    let mut search = Search {
+        table,
+        track,
+        frontier,
+        tried,
+        too_costly,
+        exhausted,
+        classes,
+        effects,
+        tested: 0,
+        merged: 0,
+        max_tested,
+        work: 0.0,
+    };
+    search.sow();
+    let (mut finished, mut work) = (false, [0.0; CLIMBERS.len()]);
+    while !finished && !search.is_over() {
         let loss = search.frontier.last().map_or(1.0, |best| best.loss);
         progress(Progress { tested: search.tested, points: search.frontier.len(), loss });
-        if search.is_over() {
-            break;
-        }
-        finished = !search.climb(PRICES[climber]);
-        if finished {
-            break;
-        }
+        let turn = work.iter().position_min_by(|a: &&f64, b| a.total_cmp(b)).expect("there are climbers");
+        let ((price, share), before) = (CLIMBERS[turn], search.work);
+        finished = !search.climb(price);
+        work[turn] += (search.work - before) / share;
     }
     Found {
         frontier: search.frontier.iter().map(|point| point.choice).collect(),
@@ -125,6 +137,23 @@ impl Search<'_, '_> {
             }
         }
         seeds.into_iter().unique().collect()
+    }
+
+    /// Tests the seeds. From each that is too costly, terms are dropped, shallowest first, until some version fits.
+    fn sow(&mut self) {
+        let mut seeds = self.seeds().into_iter().map(|seed| vec![seed]).collect_vec();
+        for _ in 0..=MAX_TRIMS {
+            let new = seeds
+                .iter()
+                .flatten()
+                .filter(|seed| !self.tried.contains(seed))
+                .unique()
+                .map(|&seed| (seed, None))
+                .collect_vec();
+            new.chunks(SEED_BATCH).for_each(|batch| self.test(None, 0.0, batch.to_vec()));
+            seeds.retain(|family| !family.is_empty() && family.iter().all(|seed| self.too_costly.contains(seed)));
+            seeds.iter_mut().for_each(|family| *family = moves::trimmed(self.table, family[0], TRIM_WAYS));
+        }
     }
 
     /// Tests a batch of neighbours of the best theory that has any left. Returns false if none has.
@@ -176,8 +205,12 @@ impl Search<'_, '_> {
             near.map_or(f64::MAX, |near| near.loss - MARGIN).max(for_climber)
         };
         let max_cost = parent.map_or(f64::MAX, |parent| (MAX_GROWTH * parent.cost).max(ALWAYS_AFFORDABLE));
-        let rivals =
-            Rivals { parent: parent.map(|parent| &parent.record), bar: &bar, classes: &self.classes, max_cost };
+        let rivals = Rivals {
+            baseline: parent.or(self.frontier.last()).map(|baseline| &baseline.record),
+            bar: &bar,
+            classes: &self.classes,
+            max_cost,
+        };
         let (table, track) = (&*self.table, self.track);
         let trials: Vec<Trial> =
             batch.par_iter().with_max_len(1).map(|(choice, _)| track.race(&table.derive(*choice), &rivals)).collect();
@@ -193,6 +226,7 @@ impl Search<'_, '_> {
     /// Notes a trial, and returns the candidate's loss and cost if it has any.
     fn take_in(&mut self, choice: ChoiceId, trial: Trial) -> Option<(f64, f64)> {
         self.tried.insert(choice);
+        self.work += trial.work;
         self.tested += usize::from(!matches!(trial.outcome, Outcome::Stopped));
         if let Some((class, cost)) = trial.class {
             self.classes.entry(class).and_modify(|cheapest| *cheapest = cheapest.min(cost)).or_insert(cost);
@@ -212,7 +246,11 @@ impl Search<'_, '_> {
                 self.merged += 1;
                 None
             }
-            Outcome::Discarded | Outcome::Stopped => None,
+            Outcome::TooCostly => {
+                self.too_costly.insert(choice);
+                None
+            }
+            Outcome::Faulty | Outcome::Stopped => None,
         }
     }
 }
