@@ -99,5 +99,6 @@ pub fn load_rules(sources: &mut Sources, theory: Option<&Theory>, paths: &[PathB
         let file = sources.add(path.display().to_string(), read_text(path)?);
         with_stack(|| rules.add(sources, file, theory, &mut mistakes));
     }
+    mistakes.sort_by_key(|mistake| (mistake.span.file, mistake.span.start));
     if mistakes.is_empty() { Ok(rules) } else { Err(Error::new(sources, mistakes)) }
 }

@@ -27,6 +27,9 @@ const SUMMARY: &str = "frontier.json";
 /// The version of the layout of `frontier.json`.
 const FORMAT: u32 = 1;
 
+/// The part of the time limit that the search gets. The rest is for measuring what it found.
+const SEARCH_SHARE: f64 = 0.95;
+
 /// The exit code of a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
@@ -38,7 +41,7 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let started = Instant::now();
     // Candidates run side by side, so they share the memory.
     let limits = Limits { memory: options.memory_limit.as_u64() / 8, ..options.limits() };
-    let timer = Timer::new(options.time_limit(), &limits.stop);
+    let timer = Timer::new(options.time_limit().mul_f64(SEARCH_SHARE), &limits.stop);
     if options.time_limit.is_some() || args.max_tested.is_none() {
         timer.start();
     }

@@ -131,47 +131,13 @@ impl Track<'_> {
     pub fn race(&self, derived: &Derived, rivals: &Rivals) -> Trial {
         let mut trial =
             Trial { outcome: Outcome::Stopped, class: None, work: COMPILE_TICKS * derived.items.len() as f64 };
-        let t0 = std::time::Instant::now(); // TRACE
-        trial.outcome = self
-            .run(derived, rivals, &mut trial)
-            .inspect(|o| {
-                if std::env::var("TRACE").is_ok() {
-                    eprintln!(
-                        "{:?} {} fns {}",
-                        t0.elapsed(),
-                        derived.items.len(),
-                        match o {
-                            Outcome::Finished(r) => format!("fin {:.3} {:.0}", r.loss(), r.cost()),
-                            Outcome::Outrun(l, c) => format!("out {l:.3} {c:.0}"),
-                            Outcome::Merged => "merged".into(),
-                            _ => "costly".into(),
-                        }
-                    )
-                }
-            })
-            .inspect_err(|f| {
-                if std::env::var("TRACE").is_ok() {
-                    eprintln!(
-                        "{:?} {} fns err {}",
-                        t0.elapsed(),
-                        derived.items.len(),
-                        match f {
-                            Failure::Example(_, f) => &f.diagnostic.message,
-                            Failure::Other(d) => {
-                                eprintln!("{}", crate::syntax::print_items(&derived.items));
-                                &d.message
-                            }
-                        }
-                    )
-                }
-            }) // TRACE
-            .unwrap_or_else(|failure| match failure {
-                Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
-                Failure::Example(_, fault) if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) => {
-                    Outcome::TooCostly
-                }
-                _ => Outcome::Faulty,
-            });
+        trial.outcome = self.run(derived, rivals, &mut trial).unwrap_or_else(|failure| match failure {
+            Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
+            Failure::Example(_, fault) if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) => {
+                Outcome::TooCostly
+            }
+            _ => Outcome::Faulty,
+        });
         trial
     }
 

@@ -205,12 +205,12 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The results of the chosen steps at the top of the goal. An assumption about an ordinary expression is also tried
+    /// The results of these rules at the top of the goal. An assumption about an ordinary expression is also tried
     /// on what a query asks about.
-    pub fn steps(&mut self, chosen: impl Fn(&Rule) -> bool) -> Vec<Step> {
+    pub fn steps<'r>(&mut self, rules: impl Iterator<Item = &'r Rule>) -> Vec<Step> {
         let (goal, mut steps) = (self.goal.term, Vec::<Step>::new());
         let body = is_query(goal).then(|| self.add(&goal.args()[0]));
-        for rule in self.rewriter.rules.steps().filter(|rule| chosen(rule)) {
+        for rule in rules {
             let shaped = !is_query(&rule.left) && !matches!(rule.left.op(), Op::Hole(_) | Op::Context);
             let (class, inside) = body.filter(|_| shaped).map_or((self.root, false), |body| (body, true));
             let found = rule.pattern.search_eclass(&self.graph, self.graph.find(class));

@@ -29,11 +29,7 @@ impl Knowledge {
             .iter()
             .filter(|item| !matches!(item.kind, ItemKind::Test(..)))
             .filter_map(|item| item.definition()?.body.as_ref());
-        let holds_givens = |expr: &&Expr| match expr.op() {
-            Op::Name(name) | Op::Builtin(name) => name.as_str() == "facts",
-            op => op == Op::Givens,
-        };
-        for given in bodies.flat_map(Expr::subterms).filter(holds_givens).flat_map(Expr::args) {
+        for given in bodies.flat_map(Expr::subterms).filter(|expr| holds_givens(expr)).flat_map(Expr::args) {
             knowledge.note(theory, given);
         }
         let mut pending: Vec<_> = knowledge.evidenced.iter().copied().collect();
@@ -59,15 +55,30 @@ impl Knowledge {
         };
         self.settable.extend(&subjects);
         self.evidenced.extend(&subjects);
-        let is_whole =
-            |expr: &Expr| matches!(expr.op(), Op::Name(name) | Op::Builtin(name) if name.as_str() == "facts");
+        let mut read = Vec::new();
+        read_by(given, &variable, &mut read);
         if given.op() == Op::Binary(Binary::In) {
             self.narrowed.extend(&subjects);
-            self.upstream.extend(subjects);
-        } else if subjects.len() != 1 && !is_whole(given) {
-            let tested: Vec<_> = given.subterms().filter_map(variable).collect();
-            self.evidenced.extend(&tested);
-            self.upstream.extend(tested);
+        } else if read == subjects && read.len() == 1 {
+            return;
         }
+        self.evidenced.extend(&read);
+        self.upstream.extend(read);
+    }
+}
+
+/// The variables whose values `expr` reads.
+fn read_by(expr: &Expr, variable: &impl Fn(&Expr) -> Option<Name>, read: &mut Vec<Name>) {
+    read.extend(variable(expr));
+    // What has givens of its own looks into another world, or into facts.
+    if !holds_givens(expr) && expr.args().iter().all(|arg| arg.op() != Op::Givens) {
+        expr.args().iter().for_each(|arg| read_by(arg, variable, read));
+    }
+}
+
+fn holds_givens(expr: &Expr) -> bool {
+    match expr.op() {
+        Op::Name(name) | Op::Builtin(name) => name.as_str() == "facts",
+        op => op == Op::Givens,
     }
 }

@@ -76,7 +76,7 @@ impl<'t> Rewriter<'t> {
         let mut graph = Graph::new(self, goal);
         graph.saturate();
         let wanted = self.type_of(goal.term, goal.scope).unwrap_or(Type::Unknown);
-        let mut steps = graph.steps(|_| true);
+        let mut steps = graph.steps(self.rules.steps());
         steps.retain(|step| {
             step.result != *goal.term
                 && self.type_of(&step.result, goal.scope).is_some_and(|ty| ty.conversion_to(&wanted).is_some())
@@ -86,10 +86,15 @@ impl<'t> Rewriter<'t> {
 
     /// Whether an assumption is written for terms of just this shape, so that `term` is worth being a goal.
     pub fn invites_assumption(&self, term: &Expr, scope: &Scope) -> bool {
-        let shaped = |rule: &rule::Rule| rule.assumption.is_some() && rule.left.op() == term.op();
-        self.rules.steps().any(shaped)
+        let shaped = || self.rules.steps().filter(|rule| rule.assumption.is_some() && rule.left.op() == term.op());
+        shaped().next().is_some()
             && self.is_fixed(term)
-            && !Graph::new(self, Goal::new(term, scope)).steps(shaped).is_empty()
+            && !Graph::new(self, Goal::new(term, scope)).steps(shaped()).is_empty()
+    }
+
+    /// The result of each identity that applies at the top of `term`, or of what it asks about if it is a query.
+    pub fn identities(&self, term: &Expr, scope: &Scope) -> Vec<Step> {
+        Graph::new(self, Goal::new(term, scope)).steps(self.rules.identities())
     }
 
     pub fn type_of(&self, term: &Expr, scope: &Scope) -> Option<Type> {

@@ -176,13 +176,15 @@ impl Builder {
                 number(rule, text).ok_or_else(|| Diagnostic::new(span, "this number is too big"))?
             }
             Rule::boolean => Op::Bool(text == "true"),
-            Rule::name => Op::Name(Name::new(text)),
+            Rule::name | Rule::test_name => Op::Name(Name::new(text)),
             Rule::hole => Op::Hole(Name::new(&text[1..])),
-            Rule::call | Rule::builtin | Rule::labelled => match self.expr(parts.next().expect("a head"))?.op() {
-                Op::Name(name) if rule == Rule::builtin => Op::Builtin(name),
-                Op::Name(name) if rule == Rule::labelled => Op::Label(name),
-                head => head,
-            },
+            Rule::call | Rule::test | Rule::builtin | Rule::labelled => {
+                match self.expr(parts.next().expect("a head"))?.op() {
+                    Op::Name(name) if rule == Rule::builtin => Op::Builtin(name),
+                    Op::Name(name) if rule == Rule::labelled => Op::Label(name),
+                    head => head,
+                }
+            }
             Rule::context => Op::Context,
             Rule::list => Op::List,
             Rule::record => Op::Record,

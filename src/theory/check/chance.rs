@@ -50,7 +50,7 @@ impl Checker<'_> {
 
     /// Checks an expression that may be a distribution, or have one in the branches of `if` and the body of `let`.
     pub(super) fn drawn(&mut self, expr: &Expr, hint: Option<&Type>) -> Node {
-        let (span, declared) = (expr.span(), hint.filter(|ty| **ty != Type::Unknown));
+        let span = expr.span();
         let Some(name) = self.builtin_of(expr) else {
             return match expr.op() {
                 Op::If => self.conditional(expr, hint, Self::drawn),
@@ -60,7 +60,7 @@ impl Checker<'_> {
         };
         let draw =
             |distribution, ty: &Type, args: Vec<Node>| Node::new(span, Kind::Draw(distribution), ty.clone(), args);
-        match (name.as_str(), expr.args(), declared) {
+        match (name.as_str(), expr.args(), hint) {
             ("uniform", [], Some(ty)) => draw(Distribution::Uniform, ty, vec![self.values(span, ty)]),
             ("uniform", [], None) => self.fail(span, "a bare `uniform` needs the variable's type to be declared"),
             ("uniform", [list], _) => {
@@ -79,7 +79,7 @@ impl Checker<'_> {
                 let args = vec![self.expect(mean, &Type::Real), self.expect(counts, &Type::list(Type::Int))];
                 draw(Distribution::Poisson, &Type::Int, args)
             }
-            ("poisson", [mean], Some(ty @ Type::Range(_))) => {
+            ("poisson", [mean], Some(ty @ (Type::Range(_) | Type::Unknown))) => {
                 draw(Distribution::Poisson, ty, vec![self.expect(mean, &Type::Real), self.values(span, ty)])
             }
             ("poisson", [_], _) => self.fail(span, "`poisson` is cut to a range: declare one as the variable's type"),

@@ -87,7 +87,7 @@ impl Checker<'_> {
     ) -> Vec<Node> {
         let leader = exprs.iter().position(|expr| !is_adaptable(expr)).unwrap_or(0);
         let Some(first) = exprs.get(leader).map(|expr| check(self, expr, hint)) else { return Vec::new() };
-        let hint = hint.filter(|ty| **ty != Type::Unknown).unwrap_or(&first.ty);
+        let hint = hint.filter(|ty| **ty != Type::Unknown && !(ty.is_word() && first.ty.is_int())).unwrap_or(&first.ty);
         let others = exprs.iter().enumerate().filter(|(index, _)| *index != leader);
         let mut nodes = others.map(|(_, expr)| check(self, expr, Some(hint))).collect_vec();
         nodes.insert(leader, first);

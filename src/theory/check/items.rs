@@ -78,7 +78,7 @@ impl Declarer<'_> {
             return;
         };
         let variables = definition.parameters.iter().map(|parameter| parameter.variable.op()).collect_vec();
-        self.body(id, &variables, body, definition.role);
+        self.body(id, &variables, body, definition.role, definition.result.is_some());
         let ty = self.theory.function(id).result.clone();
         self.theory.functions[id.0].memo = definition.role == Role::Function { memo: true };
         self.theory.functions[id.0].recursive = self.theory.share_cycle(name, name);
@@ -97,12 +97,12 @@ impl Declarer<'_> {
         }
     }
 
-    fn body(&mut self, id: FunctionId, variables: &[Op], body: &Expr, role: Role) {
+    fn body(&mut self, id: FunctionId, variables: &[Op], body: &Expr, role: Role, declared: bool) {
         let function = self.theory.function(id);
         let scope = variables.iter().copied().zip(function.parameters.iter().map(|(_, ty)| ty.clone())).collect_vec();
         let mut checker = Checker::new(&self.theory, &scope, matches!(role, Role::Random { .. }));
         let node = match role {
-            Role::Random { drawn: true, .. } => checker.drawn(body, Some(&function.result)),
+            Role::Random { drawn: true, .. } => checker.drawn(body, declared.then_some(&function.result)),
             _ => checker.expr(body, Some(&function.result)),
         };
         let node = checker.convert(node, &function.result);
@@ -135,7 +135,7 @@ impl Declarer<'_> {
         match &item.kind {
             ItemKind::Require(text, condition) | ItemKind::Test(text, condition) => {
                 let id = self.theory.reserve(Name::new(text), item.span, Vec::new(), Type::Bool);
-                self.body(id, &[], condition, Role::Const);
+                self.body(id, &[], condition, Role::Const, true);
                 let is_test = matches!(item.kind, ItemKind::Test(..));
                 let claims = if is_test { &mut self.theory.tests } else { &mut self.theory.requirements };
                 claims.push(Claim { text: text.clone(), span: item.span, condition: id });
@@ -174,14 +174,14 @@ impl Declarer<'_> {
         }
         let id = self.theory.reserve(name, span, own, result.clone());
         let variables = definition.parameters.iter().map(|parameter| parameter.variable.op()).collect_vec();
-        definition.body.iter().for_each(|body| self.body(id, &variables, body, role));
+        definition.body.iter().for_each(|body| self.body(id, &variables, body, role, true));
     }
 
     fn bounds(&mut self) {
         for range in self.theory.ranges.clone() {
             for (bound, written) in range.bounds.iter().zip(&range.written) {
                 let id = self.theory.consts[bound.0].definition.expect("a bound has a body");
-                self.body(id, &[], written, Role::Const);
+                self.body(id, &[], written, Role::Const, true);
             }
         }
     }

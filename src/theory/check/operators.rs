@@ -57,7 +57,8 @@ impl Checker<'_> {
                 Node::apply(span, primitive(), if operator == Binary::Divide { Type::Real } else { Type::Bool }, reals)
             }
             Binary::ShiftLeft | Binary::ShiftRight => {
-                let [word, by] = self.pair(operands, word_hint);
+                let by = self.expr(&operands[1], None);
+                let word = self.expr(&operands[0], word_hint.or(Some(&by.ty)));
                 let word = self.require(word, Type::is_word, "a `U32` or a `U64`");
                 let by = self.require(by, |ty| ty.is_word() || ty.is_int(), "a number of bits");
                 Node::apply(span, primitive(), word.ty.clone(), [word, by])
