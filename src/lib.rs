@@ -1,7 +1,7 @@
 //! Turns a correct but too-slow model of a decision into a fast heuristic.
 //!
-//! Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `derive`,
-//! `learn`, `cli`. `docs/architecture.md` is the map. The command line is the stable interface; these modules are
+//! Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `induce`,
+//! `derive`, `learn`, `cli`. `docs/architecture.md` is the map. The command line is the stable interface; these modules are
 //! public for the tests and benchmarks, and change freely.
 
 pub mod cli;
@@ -9,6 +9,7 @@ pub mod compile;
 pub mod derive;
 mod error;
 pub mod eval;
+pub mod induce;
 pub mod learn;
 mod model;
 pub mod rewrite;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::eval::with_stack;
 use crate::rewrite::Rules;
-use crate::syntax::{Diagnostic, Loader, Sources, decode, load_items, parse_expr};
+use crate::syntax::{Diagnostic, Expr, Loader, Sources, decode, load_items, parse_expr};
 use crate::theory::{FunctionId, Theory};
 
 /// A file that was read: its path as it was asked for, its identity, and its text.
@@ -78,13 +78,16 @@ impl Model {
         Error::new(&self.sources, [mistake])
     }
 
+    pub fn parse_expression(&mut self, text: &str) -> Result<Expr, Error> {
+        let file = self.sources.add("<expression>", text);
+        with_stack(|| parse_expr(&self.sources, file)).map_err(|mistake| self.error(mistake))
+    }
+
     /// Adds an expression to the theory, as a function of no parameters.
     pub fn add_expression(&mut self, text: &str) -> Result<FunctionId, Error> {
-        let file = self.sources.add("<expression>", text);
-        let added = with_stack(|| {
-            self.theory.add_expression(&parse_expr(&self.sources, file).map_err(|mistake| vec![mistake])?)
-        });
-        added.map_err(|mistakes| Error::new(&self.sources, mistakes))
+        let expr = self.parse_expression(text)?;
+        with_stack(|| self.theory.add_expression(&expr, Vec::new(), None))
+            .map_err(|mistakes| Error::new(&self.sources, mistakes))
     }
 
     /// The built-in rules and those of these files, which may use the theory's names.

@@ -10,12 +10,13 @@ use serde_json::Value as Json;
 
 use crate::derive::Strategy;
 use crate::eval::{Limits, STACK_SIZE};
+use crate::induce::Order;
 use crate::rewrite::Rules;
 use crate::syntax::{Diagnostic, Name};
-use crate::theory::{Decision, Theory, Value};
+use crate::theory::{Decision, Theory, Type, Value};
 use crate::{Error, Model};
 
-/// Turns a correct but too-slow model of a decision into a fast heuristic.
+/// Turns a correct but too-slow model into a fast heuristic, and a table of examples into a formula.
 #[derive(Parser)]
 #[command(name = "pollyanna", version)]
 pub struct Cli {
@@ -81,6 +82,106 @@ pub enum Command {
         #[arg(short, long, value_name = "EXE")]
         out: PathBuf,
     },
+    /// Find the simplest formula that fits a table
+    Induce(Induce),
+    /// Find the smallest form of an expression, or all its forms
+    Simplify(Simplify),
+}
+
+#[derive(Args)]
+pub struct Induce {
+    /// A table with a header, or - for standard input
+    pub data: PathBuf,
+    /// The column to find a formula for
+    #[arg(long, value_name = "COLUMN")]
+    pub target: String,
+    /// The columns that it may use [default: all the others]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub inputs: Vec<String>,
+    /// Columns of intermediate results, in order: the answer is a straight-line program
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub steps: Vec<String>,
+    /// A theory whose functions and constants are primitives
+    #[arg(long, value_name = "FILE")]
+    pub theory: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: SearchOptions,
+    /// An expression of the columns that counts as one of them
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub pseudo: Vec<String>,
+    /// How far a Real may be from its target, as a share of it [default: what its digits show]
+    #[arg(long, value_name = "T", value_parser = bound)]
+    pub tolerance: Option<f64>,
+    /// What "simplest" means
+    #[arg(long, value_enum, default_value_t = OrderName::Size)]
+    pub order: OrderName,
+    /// The rows, from 1, that classes are keyed on at first [default: the search chooses]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub key_rows: Vec<NonZeroUsize>,
+    /// Ask for the most useful further examples, until one formula is left
+    #[arg(long, conflicts_with = "steps")]
+    pub ask: bool,
+}
+
+#[derive(Args)]
+pub struct Simplify {
+    pub theory: PathBuf,
+    /// Its free names, and the theory's inputs in it, are its variables
+    #[arg(allow_hyphen_values = true, value_parser = expression)]
+    pub expr: String,
+    /// List every form up to --max-size
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub search: SearchOptions,
+}
+
+#[derive(Args)]
+pub struct SearchOptions {
+    /// The type of the numbers [default: the narrowest that suits]
+    #[arg(long = "type", value_name = "TYPE", value_enum)]
+    pub ty: Option<TypeName>,
+    /// Operators and constants in order of preference, such as and,or,shl,0,1,31
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub primitives: Option<String>,
+    /// The most operators, or with --order depth the most levels
+    #[arg(long, value_name = "N", alias = "max-depth")]
+    pub max_size: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TypeName {
+    Real,
+    Int,
+    Bool,
+    U32,
+    U64,
+}
+
+impl From<TypeName> for Type {
+    fn from(name: TypeName) -> Self {
+        match name {
+            TypeName::Real => Type::Real,
+            TypeName::Int => Type::Int,
+            TypeName::Bool => Type::Bool,
+            TypeName::U32 => Type::U32,
+            TypeName::U64 => Type::U64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OrderName {
+    /// The fewest operators
+    Size,
+    /// The fewest levels of operators
+    Depth,
+}
+
+impl From<OrderName> for Order {
+    fn from(name: OrderName) -> Self {
+        if let OrderName::Size = name { Order::Size } else { Order::Depth }
+    }
 }
 
 #[derive(Args)]
@@ -158,16 +259,16 @@ pub struct Options {
     /// Leave out the rule with this name
     #[arg(long, global = true, value_name = "RULE")]
     pub without: Vec<String>,
-    /// Decides which examples are held out, and the order of the rest
+    /// Decides which examples are held out, and which rows are made up
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
-    /// For a search, or for one answer [default: 60]
+    /// For a search, or for one answer [default: 60, or 10 for induce and simplify]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = duration)]
     pub time_limit: Option<Duration>,
-    /// For the values that one answer needs, such as 500MB
+    /// For a search, or for the values that one answer needs, such as 500MB
     #[arg(long, global = true, value_name = "SIZE", default_value = "1GiB")]
     pub memory_limit: ByteSize,
     /// Print results as JSON

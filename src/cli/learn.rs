@@ -2,11 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use comfy_table::{CellAlignment, Table, presets};
-use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
@@ -14,7 +12,7 @@ use super::args::{Learn, Least, MeasureName, Options};
 use super::lines::Examples;
 use super::output::{Draft, check_replaceable, is_stamped, stamped};
 use super::score::show_time;
-use super::watch::Timer;
+use super::watch::{Timer, progress_bar, stop_on_interrupt};
 use super::{Verdict, note, say};
 use crate::eval::Limits;
 use crate::learn::{self, Failure, Frontier, Goal, Measure, Minimize, Progress, Settings};
@@ -30,9 +28,6 @@ const FORMAT: u32 = 1;
 /// The part of the time limit that the search gets. The rest is for measuring what it found.
 const SEARCH_SHARE: f64 = 0.95;
 
-/// The exit code of a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
-
 fn point_name(index: usize) -> String {
     format!("point-{:02}.theory", index + 1)
 }
@@ -45,12 +40,7 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     if options.time_limit.is_some() || args.max_tested.is_none() {
         timer.start();
     }
-    let (stop, mut pressed) = (limits.stop.clone(), false);
-    let on_interrupt = move || match std::mem::replace(&mut pressed, true) {
-        false => stop.store(true, Ordering::Relaxed),
-        true => std::process::exit(INTERRUPTED),
-    };
-    ctrlc::set_handler(on_interrupt).map_err(|error| Diagnostic::unplaced(format!("cannot catch Ctrl-C: {error}")))?;
+    stop_on_interrupt(&limits.stop)?;
 
     let mut model = Model::load(&args.theory)?;
     let (rules, decision, pool) = (options.rules(&mut model)?, options.decision(&model.theory)?, options.pool()?);
@@ -70,8 +60,7 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let measure =
         args.measure.map(|name| if let MeasureName::Regret = name { Measure::Regret } else { Measure::Error });
     let settings = Settings { goal, measure, max_tested: args.max_tested, seed: options.seed, limits };
-    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {msg}").expect("the template is well formed");
-    let bar = ProgressBar::new(1000).with_style(style);
+    let bar = progress_bar();
     bar.enable_steady_tick(std::time::Duration::from_millis(200));
     let progress = |Progress { tested, points, loss }| {
         let by_time = started.elapsed().as_secs_f64() / options.time_limit().as_secs_f64();

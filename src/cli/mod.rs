@@ -1,15 +1,19 @@
 //! The command line: arguments, files, the terminal and exit codes.
 
 mod args;
+mod ask;
 mod build;
 mod check;
 mod derive;
+mod induce;
 mod learn;
 mod lines;
 mod output;
 mod run;
 mod score;
+mod searching;
 mod serve;
+mod simplify;
 mod watch;
 
 use std::io::{self, Write};
@@ -50,6 +54,8 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Test { theory } => run::tests(&theory, &options),
         Command::Score { theory, examples } => score::score(&theory, &examples, &options),
         Command::Derive { theory, strategy, depth } => derive::derive(&theory, strategy.into(), depth, &options),
+        Command::Induce(induce) => induce::induce(&induce, &options),
+        Command::Simplify(simplify) => simplify::simplify(&simplify, &options),
         Command::Learn(learn) => learn::learn(&learn, &options),
         Command::Build { theory, out } => build::build(&theory, &out, &options),
     }

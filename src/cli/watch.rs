@@ -1,14 +1,35 @@
-//! Time limits, and what to tell the user when a limit is reached.
+//! Watches long work: its time limit, Ctrl-C and its progress.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::eval::{Cause, Fault};
 use crate::syntax::Diagnostic;
 
 /// How often a timer looks at the clock.
 const GLANCE: Duration = Duration::from_millis(10);
+
+/// The exit code of a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+/// The first Ctrl-C sets `stop`, and the second ends the process.
+pub fn stop_on_interrupt(stop: &Arc<AtomicBool>) -> Result<(), Diagnostic> {
+    let (stop, mut pressed) = (stop.clone(), false);
+    let on_interrupt = move || match std::mem::replace(&mut pressed, true) {
+        false => stop.store(true, Ordering::Relaxed),
+        true => std::process::exit(INTERRUPTED),
+    };
+    ctrlc::set_handler(on_interrupt).map_err(|error| Diagnostic::unplaced(format!("cannot catch Ctrl-C: {error}")))
+}
+
+/// A bar of 1000 steps, which is drawn only on a terminal.
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {msg}").expect("the template is well formed");
+    ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
+}
 
 /// Sets a stop flag when a piece of work has taken too long.
 pub struct Timer {

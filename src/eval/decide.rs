@@ -17,8 +17,14 @@ pub struct Answer {
 impl Machine<'_> {
     /// The value of a function of no parameters.
     pub fn evaluate(&mut self, function: FunctionId, inputs: &[(Name, Value)]) -> Run<Value> {
+        self.apply_function(function, inputs, &[])
+    }
+
+    pub fn apply_function(&mut self, function: FunctionId, inputs: &[(Name, Value)], args: &[Value]) -> Run<Value> {
         self.afresh(inputs, |machine| {
-            let word = machine.call(function, &[])?;
+            let typed = args.iter().zip(&machine.theory.function(function).parameters);
+            let args = typed.map(|(value, (_, ty))| machine.put(value, ty)).collect::<Run<Key>>()?;
+            let word = machine.call(function, &args)?;
             Ok(machine.take(word, &machine.theory.function(function).result))
         })
     }

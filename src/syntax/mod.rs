@@ -19,7 +19,7 @@ pub use item::{
 };
 pub use load::{Loader, load_items};
 pub use name::Name;
-pub use parse::{parse_expr, parse_rules, parse_theory};
+pub use parse::{is_reserved, parse_expr, parse_rules, parse_theory};
 pub use print::print_items;
 pub use scope::{Binding, Scoped};
 pub use source::{FileId, Sources, Span, decode};

@@ -54,6 +54,10 @@ pub fn parse_expr(sources: &Sources, file: FileId) -> Result<Expr, Diagnostic> {
     Ok(parse(text, file, 0..text.len(), Rule::lone_expr, Builder::expr)?.remove(0))
 }
 
+pub fn is_reserved(word: &str) -> bool {
+    ITEM_WORDS.contains(&word) || OTHER_RESERVED.contains(&word)
+}
+
 /// Stand-ins for whatever names a piece that did not parse may have declared.
 fn broken_items(piece: &str) -> impl Iterator<Item = Item> {
     let words = scan::tokens(piece).map(|(_, word)| word).filter(|word| word.starts_with(char::is_alphabetic));
@@ -105,7 +109,7 @@ fn explain(builder: &Builder, text: &str, goal: Rule, error: &pest::error::Error
         "/" => mistake.hint("a comment starts with `#`"),
         "." if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => mistake.hint("write a 0 before the point"),
         "\u{fffd}" => mistake.hint("save the file as UTF-8"),
-        word if ITEM_WORDS.contains(&word) || OTHER_RESERVED.contains(&word) => {
+        word if is_reserved(word) => {
             if rules.contains(&Rule::name) {
                 mistake.hint(format!("`{word}` is a reserved word"))
             } else {

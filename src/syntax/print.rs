@@ -177,13 +177,20 @@ fn chain_doc(expr: &Expr, operator: Binary) -> Doc {
     let groups_left = !operator.is_comparison() && operator != Binary::Power;
     let left = match left.op() {
         Op::Binary(inner) if groups_left && inner.level() == own => chain_doc(left, inner),
-        _ => expr_doc(left, own + 1),
+        _ => operand_doc(left, operator, own + 1),
     };
-    let right = expr_doc(right, own + u8::from(operator != Binary::Power));
+    let right = operand_doc(right, operator, own + u8::from(operator != Binary::Power));
     match operator {
         Binary::Range => left.append("..").append(right),
         _ => left.append(Doc::line()).append(operator.symbol()).append(" ").append(right),
     }
+}
+
+/// Languages disagree on how tightly the operators on bits bind, so readers are not asked to know.
+fn operand_doc(operand: &Expr, outer: Binary, least: u8) -> Doc {
+    let on_bits = |operator: Binary| (Binary::BitOr.level()..=Binary::ShiftLeft.level()).contains(&operator.level());
+    let unclear = matches!(operand.op(), Op::Binary(inner) if on_bits(inner) || on_bits(outer));
+    expr_doc(operand, if unclear { ATOM } else { least })
 }
 
 fn if_doc(expr: &Expr) -> Doc {

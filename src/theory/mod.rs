@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 pub use check::{BUILTINS, Scope};
 pub use json::Situation;
 pub use node::{Clause, Distribution, Given, Kind, Loop, Node, Query, QueryKind, Question, Reducer, Slot};
-pub use primitive::{Category, Primitive};
+pub use primitive::{Category, Law, Primitive, Signature};
 pub use scalar::{Word, compare_scalars, from_real, real, scalar};
 pub use types::{Enumeration, RangeType, Record, Type};
 pub use value::{Constraint, Fact, Value};

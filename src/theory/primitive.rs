@@ -1,4 +1,4 @@
-//! The table of primitives: each one's name, its type, and what it costs on the abstract clock.
+//! The table of primitives: each one's names, its type, what it costs on the abstract clock, and its laws.
 
 /// The categories of the abstract clock, after Figure 4-25 of Ellman's thesis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,62 +26,90 @@ pub enum Signature {
     Special,
 }
 
+/// What a search may take for granted about an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Law {
+    Commutative,
+    Associative,
+    /// It undoes this operation, so that a run of the two can be regrouped.
+    InverseOf(Primitive),
+}
+
+struct Row {
+    primitive: Primitive,
+    name: &'static str,
+    /// What `--primitives` calls it, if it can be searched with.
+    word: &'static [&'static str],
+    signature: Signature,
+    category: &'static [Category],
+    laws: &'static [Law],
+}
+
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $variant:ident $name:literal $signature:ident $($category:ident)?;)*) => {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $($word:literal)? $signature:ident $($category:ident)? $([$($law:expr),*])?;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Primitive {
             $($(#[$doc])* $variant,)*
         }
 
-        const TABLE: &[(Primitive, &str, Signature, &[Category])] =
-            &[$((Primitive::$variant, $name, Signature::$signature, &[$(Category::$category)?]),)*];
+        const TABLE: &[Row] = {
+            use {Law::*, Primitive::*};
+            &[$(Row {
+                primitive: $variant,
+                name: $name,
+                word: &[$($word)?],
+                signature: Signature::$signature,
+                category: &[$(Category::$category)?],
+                laws: &[$($($law),*)?],
+            },)*]
+        };
     };
 }
 
 primitives! {
-    Add "+" Special Arithmetic;
-    Subtract "-" Special Arithmetic;
-    Multiply "*" Special Arithmetic;
-    Divide "/" Special Arithmetic;
-    Div "div" Special Arithmetic;
-    Mod "mod" Special Arithmetic;
-    Power "**" Special Arithmetic;
-    Negate "-" Special Arithmetic;
-    Abs "abs" Special Arithmetic;
-    BitAnd "&" Special Arithmetic;
-    BitOr "|" Special Arithmetic;
-    BitXor "^" Special Arithmetic;
-    Complement "~" Special Arithmetic;
-    ShiftLeft "<<" Special Arithmetic;
-    ShiftRight ">>" Special Arithmetic;
+    Add "+" "add" Special Arithmetic [Commutative, Associative];
+    Subtract "-" "sub" Special Arithmetic [InverseOf(Add)];
+    Multiply "*" "mul" Special Arithmetic [Commutative, Associative];
+    Divide "/" "div" Special Arithmetic [InverseOf(Multiply)];
+    Div "div" "div" Special Arithmetic;
+    Mod "mod" "mod" Special Arithmetic;
+    Power "**" "pow" Special Arithmetic;
+    Negate "-" "neg" Special Arithmetic;
+    Abs "abs" "abs" Special Arithmetic;
+    BitAnd "&" "and" Special Arithmetic [Commutative, Associative];
+    BitOr "|" "or" Special Arithmetic [Commutative, Associative];
+    BitXor "^" "xor" Special Arithmetic [Commutative, Associative];
+    Complement "~" "not" Special Arithmetic;
+    ShiftLeft "<<" "shl" Special Arithmetic;
+    ShiftRight ">>" "shr" Special Arithmetic;
     Floor "floor" RealToInt Arithmetic;
     Ceil "ceil" RealToInt Arithmetic;
     Round "round" RealToInt Arithmetic;
-    Sqrt "sqrt" RealToReal Arithmetic;
-    Exp "exp" RealToReal Arithmetic;
-    Log "log" RealToReal Arithmetic;
-    Sin "sin" RealToReal Arithmetic;
-    Cos "cos" RealToReal Arithmetic;
-    Tan "tan" RealToReal Arithmetic;
-    Tanh "tanh" RealToReal Arithmetic;
-    Asin "asin" RealToReal Arithmetic;
-    Acos "acos" RealToReal Arithmetic;
-    Atan "atan" RealToReal Arithmetic;
+    Sqrt "sqrt" "sqrt" RealToReal Arithmetic;
+    Exp "exp" "exp" RealToReal Arithmetic;
+    Log "log" "log" RealToReal Arithmetic;
+    Sin "sin" "sin" RealToReal Arithmetic;
+    Cos "cos" "cos" RealToReal Arithmetic;
+    Tan "tan" "tan" RealToReal Arithmetic;
+    Tanh "tanh" "tanh" RealToReal Arithmetic;
+    Asin "asin" "asin" RealToReal Arithmetic;
+    Acos "acos" "acos" RealToReal Arithmetic;
+    Atan "atan" "atan" RealToReal Arithmetic;
     ToU32 "u32" Special;
     ToU64 "u64" Special;
     /// An `Int` as a `Real`, inside lists and records too.
     Convert "real" Special;
     Position "int" Special;
     Not "not" Special Comparisons;
-    Equal "==" Special Comparisons;
-    Unequal "!=" Special Comparisons;
-    Less "<" Special Comparisons;
-    AtMost "<=" Special Comparisons;
-    Greater ">" Special Comparisons;
-    AtLeast ">=" Special Comparisons;
+    Equal "==" "eq" Special Comparisons [Commutative];
+    Unequal "!=" "ne" Special Comparisons [Commutative];
+    Less "<" "lt" Special Comparisons;
+    AtMost "<=" "le" Special Comparisons;
+    Greater ">" "gt" Special Comparisons;
+    AtLeast ">=" "ge" Special Comparisons;
     Nearly "~=" Special Comparisons;
-    Min "min" Special Comparisons;
-    Max "max" Special Comparisons;
+    Min "min" "min" Special Comparisons [Commutative, Associative];
+    Max "max" "max" Special Comparisons [Commutative, Associative];
     /// `x in low..high`, with the three as operands.
     Within "in" Special Comparisons;
     In "in" Special Comparisons;
@@ -114,19 +142,28 @@ primitives! {
 impl Primitive {
     /// The first primitive called `name`.
     pub fn named(name: &str) -> Option<Primitive> {
-        TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
+        TABLE.iter().find(|row| row.name == name).map(|row| row.primitive)
+    }
+
+    /// The primitives that a search can use, each with the word for it.
+    pub fn searchable() -> impl Iterator<Item = (Primitive, &'static str)> {
+        TABLE.iter().filter_map(|row| Some((row.primitive, *row.word.first()?)))
     }
 
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self as usize].name
     }
 
     pub fn signature(self) -> Signature {
-        TABLE[self as usize].2
+        TABLE[self as usize].signature
     }
 
     pub fn tick(self) -> Option<Category> {
-        TABLE[self as usize].3.first().copied()
+        TABLE[self as usize].category.first().copied()
+    }
+
+    pub fn laws(self) -> &'static [Law] {
+        TABLE[self as usize].laws
     }
 
     /// Whether, on scalar operands, [`scalar`](super::scalar) gives its meaning.

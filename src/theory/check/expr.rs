@@ -9,7 +9,7 @@ use crate::syntax::{Diagnostic, Expr, Name, Op, Span, plural};
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Record, Reducer, Symbol, Type, Word};
 
 /// Whether `expr` takes its type from its surroundings, so that it is best checked after its neighbour.
-fn is_adaptable(expr: &Expr) -> bool {
+pub fn is_adaptable(expr: &Expr) -> bool {
     match expr.op() {
         Op::Int(_) | Op::Record => true,
         Op::List | Op::Unary(_) | Op::Binary(_) => expr.args().iter().rev().all(is_adaptable),

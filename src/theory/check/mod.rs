@@ -30,15 +30,21 @@ struct Checker<'a> {
 }
 
 impl Theory {
-    /// Adds `expr` as a function of no parameters.
-    pub fn add_expression(&mut self, expr: &Expr) -> Result<FunctionId, Vec<Diagnostic>> {
-        let mut checker = Checker::new(self, &[], false);
-        let body = checker.expr(expr, None);
+    /// Adds `expr` as a function of these parameters. The `hint` settles the type of its literals.
+    pub fn add_expression(
+        &mut self,
+        expr: &Expr,
+        parameters: Vec<(Name, Type)>,
+        hint: Option<&Type>,
+    ) -> Result<FunctionId, Vec<Diagnostic>> {
+        let scope: Vec<_> = parameters.iter().map(|(name, ty)| (Op::Name(*name), ty.clone())).collect();
+        let mut checker = Checker::new(self, &scope, false);
+        let body = checker.expr(expr, hint);
         let (slots, mistakes) = (checker.slots, checker.mistakes);
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
-        let id = self.reserve(Name::new("the expression"), expr.span(), Vec::new(), body.ty.clone());
+        let id = self.reserve(Name::new("the expression"), expr.span(), parameters, body.ty.clone());
         self.functions[id.0].body = body;
         self.functions[id.0].slots = slots;
         Ok(id)

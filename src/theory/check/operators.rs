@@ -1,6 +1,7 @@
 //! Checks the unary and binary operators.
 
 use super::Checker;
+use super::expr::is_adaptable;
 use crate::syntax::{Binary, Diagnostic, Expr, Span, Unary};
 use crate::theory::{Kind, Node, Primitive, Type};
 
@@ -57,8 +58,14 @@ impl Checker<'_> {
                 Node::apply(span, primitive(), if operator == Binary::Divide { Type::Real } else { Type::Bool }, reals)
             }
             Binary::ShiftLeft | Binary::ShiftRight => {
-                let by = self.expr(&operands[1], None);
-                let word = self.expr(&operands[0], word_hint.or(Some(&by.ty)));
+                let [word, by] = if is_adaptable(&operands[0]) && !is_adaptable(&operands[1]) {
+                    let by = self.expr(&operands[1], None);
+                    [self.expr(&operands[0], word_hint.or(Some(&by.ty))), by]
+                } else {
+                    let word = self.expr(&operands[0], word_hint);
+                    let by = self.expr(&operands[1], Some(&word.ty));
+                    [word, by]
+                };
                 let word = self.require(word, Type::is_word, "a `U32` or a `U64`");
                 let by = self.require(by, |ty| ty.is_word() || ty.is_int(), "a number of bits");
                 Node::apply(span, primitive(), word.ty.clone(), [word, by])

@@ -1,0 +1,147 @@
+//! Formulas as users get them, scored by running their own text.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Context, Settings, Table, notation};
+use crate::compile::{Code, Meter};
+use crate::eval::{Limits, Machine, Native};
+use crate::rewrite::present;
+use crate::syntax::{Diagnostic, Expr, Name, Op, Sources, parse_expr};
+use crate::theory::{Primitive, Type, Value, Word, real};
+
+/// Over this many rows, an expression is worth compiling.
+const MANY_ROWS: usize = 2000;
+
+const MAX_TICKS: u64 = 100_000_000;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Formula {
+    #[serde(skip)]
+    pub expr: Expr,
+    pub formula: String,
+    pub sympy: String,
+    pub latex: String,
+    /// Its operators, where a shared subterm counts once.
+    pub size: usize,
+    /// For `Real`s, the root of the mean square error over the target's standard deviation. Otherwise, the share of
+    /// rows that are wrong.
+    pub error: f64,
+    /// Whether it meets every row as `~=` would have it, and whether it does within the tolerance.
+    pub exact: bool,
+    pub fits: bool,
+}
+
+pub fn size(expr: &Expr) -> usize {
+    expr.subterms()
+        .filter(|part| !part.args().is_empty() && !matches!(part.op(), Op::Let | Op::Label(_)))
+        .unique()
+        .count()
+}
+
+impl Table {
+    pub fn parameters(&self) -> Vec<(Name, Type)> {
+        self.inputs.iter().map(|column| (column.name, column.ty.clone())).collect()
+    }
+
+    pub fn input_rows(&self) -> impl Iterator<Item = Vec<Word>> {
+        (0..self.rows()).map(|row| self.inputs.iter().map(|column| column.words[row]).collect())
+    }
+}
+
+impl Context<'_> {
+    /// The type of `expr`, and its value on each row of arguments, if it has one there.
+    pub fn evaluate(
+        &mut self,
+        expr: &Expr,
+        parameters: Vec<(Name, Type)>,
+        hint: Option<&Type>,
+        rows: impl Iterator<Item = Vec<Word>>,
+    ) -> Result<(Type, Vec<Option<Value>>), Diagnostic> {
+        let id = self.theory.add_expression(expr, parameters, hint).map_err(|mut mistakes| mistakes.remove(0))?;
+        let values = {
+            let code = (rows.size_hint().0 > MANY_ROWS)
+                .then(|| Code::compile(self.theory, &[id], Meter::Total))
+                .transpose()?;
+            let limits = Limits { ticks: MAX_TICKS, ..Limits::default() };
+            let mut machine = Machine::new(self.theory, code.as_ref().map(|code| code as &dyn Native), limits);
+            let value = |row: Vec<Word>| {
+                let args = row
+                    .into_iter()
+                    .zip(&self.theory.function(id).parameters)
+                    .map(|(word, (_, ty))| self.records.value(ty, word));
+                machine.apply_function(id, &self.inputs, &args.collect::<Option<Vec<_>>>()?).ok()
+            };
+            rows.map(value).collect()
+        };
+        Ok((self.theory.functions.pop().expect("it was just added").result, values))
+    }
+
+    /// The value of a formula for the table's target on each of these rows.
+    pub fn predict(
+        &mut self,
+        table: &Table,
+        expr: &Expr,
+        rows: impl Iterator<Item = Vec<Word>>,
+    ) -> Option<Vec<Option<Word>>> {
+        let wanted = &table.target.ty;
+        let (ty, values) = self.evaluate(expr, table.parameters(), Some(wanted), rows).ok()?;
+        let word = |value: Value| {
+            if *wanted == Type::Real { Some(value.number().to_bits()) } else { self.records.word(&ty, &value) }
+        };
+        ty.conversion_to(wanted).map(|_| values.into_iter().map(|value| word(value?)).collect())
+    }
+}
+
+impl Formula {
+    /// `None` if it has no value on some row.
+    pub fn score(context: &mut Context, table: &Table, settings: &Settings, term: &Expr) -> Option<Formula> {
+        let is_taken =
+            |name| context.theory.symbol(name).is_some() || table.inputs.iter().any(|column| column.name == name);
+        let mut sources = Sources::default();
+        let file = sources.add("formula", present(&[], term, &is_taken).1.to_string());
+        let mut expr = parse_expr(&sources, file).ok()?;
+        let predicted: Vec<Word> =
+            context.predict(table, &expr, table.input_rows())?.into_iter().collect::<Option<_>>()?;
+        // Nothing in it would say which kind of word it is.
+        if table.target.ty.is_word() && expr.free().is_empty() {
+            expr = Expr::leaf(Op::Int(predicted[0].into()));
+        }
+        let rows = || predicted.iter().copied().zip(table.target.words.iter().copied());
+        let (error, exact, fits) = if table.target.ty == Type::Real {
+            let rows = || rows().map(|(got, wanted)| (real(got), real(wanted)));
+            let within = |tolerance| {
+                rows().zip(table.slack(tolerance)).all(|((got, wanted), slack)| (got - wanted).abs() <= slack)
+            };
+            (
+                relative_error(rows()),
+                within(Some(0.0)) || rows().all(|(got, wanted)| Primitive::ties(got, wanted)),
+                within(settings.tolerance),
+            )
+        } else {
+            let wrong = rows().filter(|(got, wanted)| got != wanted).count();
+            (wrong as f64 / table.rows() as f64, wrong == 0, wrong == 0)
+        };
+        let (sympy, latex) = (notation::sympy(&expr), notation::latex(&expr));
+        error.is_finite().then(|| Formula {
+            formula: expr.to_string(),
+            sympy,
+            latex,
+            size: size(&expr),
+            error,
+            exact,
+            fits: fits || exact,
+            expr,
+        })
+    }
+}
+
+fn relative_error(rows: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let scale = rows.clone().fold(f64::MIN_POSITIVE, |scale, (_, wanted)| wanted.abs().max(scale));
+    let scaled = rows.map(move |(got, wanted)| (got / scale, wanted / scale));
+    let (count, total) = scaled.clone().fold((0.0, 0.0), |(count, total), (_, wanted)| (count + 1.0, total + wanted));
+    let spread: f64 = scaled.clone().map(|(_, wanted)| (wanted - total / count).powi(2)).sum();
+    let missed: f64 = scaled.map(|(got, wanted)| (got - wanted).powi(2)).sum();
+    // A target that never varies is measured against its own size.
+    (missed / if spread > 1e-24 * count { spread } else { count }).sqrt()
+}

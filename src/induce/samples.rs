@@ -1,0 +1,53 @@
+//! Made-up inputs: to tell formulas apart, and to ask about.
+
+use fastrand::Rng;
+
+use super::{Column, Records};
+use crate::theory::{Type, Word, from_real, real};
+
+pub struct Sampler<'s> {
+    pub rng: Rng,
+    pub records: &'s Records,
+}
+
+impl Sampler<'_> {
+    /// A value like the column's own. Numbers keep to its range, or a little beyond, and never to a sign it lacks.
+    pub fn like(&mut self, column: &Column) -> Word {
+        let seen = column.words.iter().step_by(column.words.len() / 256 + 1).copied();
+        let numbers = seen.map(|word| if column.ty == Type::Real { real(word) } else { word as i64 as f64 });
+        let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
+        let (low, high) = if low > high { (1.0, 20.0) } else { (low, high) };
+        let margin =
+            if column.words.len() < 8 || low == high { high.abs().max(low.abs()).max(4.0) } else { (high - low) / 8.0 };
+        let (low, high) = (if low >= 0.0 { (low - margin).max(low / 2.0) } else { low - margin }, high + margin);
+        let number = low + (high - low) * self.rng.f64();
+        match column.ty {
+            // Three digits are easier to work a value out for.
+            Type::Real => from_real(format!("{number:.2e}").parse().unwrap_or(number)),
+            Type::Int => number.round() as i64 as Word,
+            _ => self.any(&column.ty),
+        }
+    }
+
+    /// Any value of a type, with those at which formulas tend to differ made likely.
+    pub fn any(&mut self, ty: &Type) -> Word {
+        let (rng, edge) = (&mut self.rng, self.records.0.get(ty).map_or(0, |values| values.len()));
+        let width = if *ty == Type::U32 { 32 } else { 64 };
+        let all = Word::MAX >> (64 - width);
+        match (ty, rng.usize(..8)) {
+            (Type::Bool, _) => rng.bool().into(),
+            (Type::Enum(enumeration), _) => rng.u64(..enumeration.values.len() as u64),
+            (Type::Record(_), _) => rng.u64(..edge.max(1) as u64),
+            (Type::Real, 0) => from_real(rng.i8(-2..=2).into()),
+            (Type::Real, shape) => from_real((6.0 * rng.f64() - 3.0).exp() * if shape < 4 { -1.0 } else { 1.0 }),
+            (Type::U32 | Type::U64, 0) => [0, 1, all >> 1, !(all >> 1) & all, all][rng.usize(..5)],
+            (Type::U32 | Type::U64, 1) => rng.u64(..=width),
+            (Type::U32 | Type::U64, 2) => rng.u64(..=all) >> rng.u64(..width),
+            (Type::U32 | Type::U64, 3) => rng.u64(..) << rng.u64(..width) & all,
+            (Type::U32 | Type::U64, _) => rng.u64(..=all),
+            (_, 0..3) => rng.i64(-3..=3) as Word,
+            (_, 3..6) => rng.i64(-30..=30) as Word,
+            _ => rng.i64(-1000..=1000) as Word,
+        }
+    }
+}
