@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::induce::show_row;
 use super::note;
 use crate::Error;
-use crate::induce::{Context, Induced, Sampler, Table};
+use crate::induce::{Column, Context, Induced, Sampler, Table};
 use crate::theory::Word;
 
 /// A formula with no rival is accepted once it has foretold this many answers in a row.
@@ -51,10 +51,9 @@ pub fn converse(
 /// A row that the table lacks. The first has all its inputs equal, which leaves the fewest classes to search.
 fn new_row(context: &Context, table: &Table, rng: fastrand::Rng) -> Option<Vec<Word>> {
     let mut sampler = Sampler { rng, records: &context.records };
-    let mut rows = (0..1000).map(|_| table.inputs.iter().map(|column| sampler.like(column)).collect_vec());
+    let mut rows = (0..1000).map(|_| sampler.row(&table.inputs));
     let row = rows.find(|row| !table.input_rows().contains(row))?;
-    let first_alike =
-        |column: &crate::induce::Column| table.inputs.iter().position(|other| other.ty == column.ty).map(|at| row[at]);
+    let first_alike = |column: &Column| table.inputs.iter().position(|other| other.ty == column.ty).map(|at| row[at]);
     if table.rows() == 0 { table.inputs.iter().map(first_alike).collect() } else { Some(row) }
 }
 

@@ -89,7 +89,9 @@ impl Simplification {
         settings: &Settings,
         counters: &Counters,
     ) -> Result<Formula, Diagnostic> {
-        let usual = Grammar::default_primitives(&self.table.ty).split(',').map(String::from);
+        let more: &[&str] = if self.table.ty == Type::Real { &["abs", "min", "max"] } else { &[] };
+        let usual =
+            Grammar::default_primitives(&self.table.ty).split(',').chain(more.iter().copied()).map(String::from);
         let primitives =
             settings.primitives.clone().unwrap_or_else(|| usual.chain(self.own_primitives(context)).unique().collect());
         let settings = Settings {

@@ -168,10 +168,21 @@ impl Grammar {
             Meaning::Own(_, name) => Expr::new(Op::Name(name), args),
             Meaning::Primitive(Primitive::Negate) => Expr::new(Op::Unary(Unary::Negate), args),
             Meaning::Primitive(Primitive::Complement) => Expr::new(Op::Unary(Unary::Complement), args),
-            Meaning::Primitive(primitive) => Expr::new(
-                Binary::from_symbol(primitive.name()).map_or(Op::Builtin(Name::new(primitive.name())), Op::Binary),
-                args,
-            ),
+            Meaning::Primitive(primitive) => {
+                let op =
+                    Binary::from_symbol(primitive.name()).map_or(Op::Builtin(Name::new(primitive.name())), Op::Binary);
+                let level = |op| if let Op::Binary(operator) = op { Some(operator.level()) } else { None };
+                let mut args = args.collect_vec();
+                // `b - c + a` reads better than `a + (b - c)`.
+                if operator.commutative
+                    && level(op).is_some()
+                    && level(args[1].op()) == level(op)
+                    && level(args[0].op()) != level(op)
+                {
+                    args.reverse();
+                }
+                Expr::new(op, args)
+            }
         }
     }
 }

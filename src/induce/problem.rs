@@ -104,8 +104,7 @@ impl<'c> Context<'c> {
 impl Problem {
     pub fn new(context: &mut Context, table: &Table, settings: &Settings) -> Result<Problem, Diagnostic> {
         let mut sampler = Sampler { rng: fastrand::Rng::with_seed(settings.seed), records: &context.records };
-        let probes =
-            (0..PROBES).map(|_| table.inputs.iter().map(|column| sampler.like(column)).collect_vec()).collect_vec();
+        let probes = (0..PROBES).map(|_| sampler.row(&table.inputs)).collect_vec();
         let mut grammar = Grammar::default();
         let (sort, target, slack) =
             (grammar.sort(&table.target.ty), table.target.words.clone(), table.slack(settings.tolerance));

@@ -11,8 +11,18 @@ pub struct Sampler<'s> {
 }
 
 impl Sampler<'_> {
+    /// A row like the table's own. Conditions differ where values meet, so some are made equal or next to each other.
+    pub fn row(&mut self, columns: &[Column]) -> Vec<Word> {
+        let mut row: Vec<_> = columns.iter().map(|column| self.like(column)).collect();
+        let [from, to] = [(); 2].map(|()| self.rng.usize(..columns.len().max(1)));
+        if from != to && columns[from].ty == columns[to].ty && columns[to].ty != Type::Real && self.rng.bool() {
+            row[to] = row[from] ^ Word::from(columns[to].ty.is_number() && self.rng.u8(..3) == 0);
+        }
+        row
+    }
+
     /// A value like the column's own. Numbers keep to its range, or a little beyond, and never to a sign it lacks.
-    pub fn like(&mut self, column: &Column) -> Word {
+    fn like(&mut self, column: &Column) -> Word {
         let seen = column.words.iter().step_by(column.words.len() / 256 + 1).copied();
         let numbers = seen.map(|word| if column.ty == Type::Real { real(word) } else { word as i64 as f64 });
         let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));

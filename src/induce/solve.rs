@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::domain::Domain;
-use super::grammar::{Meaning, Term};
+use super::grammar::{Meaning, Operator, Term};
 use super::near::near_misses;
 use super::search::{Counters, Order, Search, Step};
 use super::space::Space;
@@ -15,7 +15,10 @@ use crate::eval::Limits;
 use crate::theory::Primitive;
 
 /// Shortcuts are tried before any level that is expected to take this much work.
-const SLOW_WORK: u64 = 150_000_000;
+const SLOW_WORK: u64 = 400_000_000;
+
+/// They get one part in this many of that work, provided that it is this many times what they have had.
+const SHORTCUT_SHARE: u64 = 4;
 
 /// With a fit from a shortcut in hand, a level is still searched for a smaller one if it takes no more than this.
 const PATIENCE: u64 = 600_000_000;
@@ -59,8 +62,8 @@ impl WithSpace for Solve<'_> {
         let (mut fits, mut shortcut, mut shortcut_work) = (Vec::new(), None::<Term>, 0);
         while settings.max_level.is_none_or(|most| search.level <= most) {
             let left = settings.max_work.map_or(u64::MAX, |most| most.saturating_sub(search.work + shortcut_work));
-            if search.next_work() >= SLOW_WORK && shortcut.is_none() {
-                let budget = (search.next_work() / 2).min(left);
+            let budget = (search.next_work() / SHORTCUT_SHARE).min(left);
+            if search.next_work() >= SLOW_WORK && budget >= SHORTCUT_SHARE * shortcut_work && shortcut.is_none() {
                 shortcut = self
                     .shortcut(&search, budget)
                     .filter(|term| settings.max_level.is_none_or(|most| level_of(term) <= most));
@@ -136,17 +139,17 @@ impl Solve<'_> {
         leaves: &[Term],
         budget: u64,
         limits: &Limits,
-    ) -> Result<Term, Search<'s, D>> {
+    ) -> Result<Term, Box<Search<'s, D>>> {
         let mut promoted =
             Search::new(search.bank.space, Order::Size, leaves, &search.bank.key_rows, limits.clone(), self.counters);
         while promoted.work + promoted.next_work() <= budget {
-            match promoted.step(4 * budget) {
+            match promoted.step(2 * budget) {
                 Step::Fits(mut fits) => return Ok(fits.remove(0)),
                 Step::Nothing => {}
                 Step::Exhausted | Step::Stopped => break,
             }
         }
-        Err(promoted)
+        Err(Box::new(promoted))
     }
 
     /// The parts of the nearest misses look useful. So, at first, do products of the inputs that the target rises or
@@ -177,7 +180,7 @@ impl Solve<'_> {
 }
 
 fn monotonic_products<D: Domain>(space: &Space<D>) -> Vec<Term> {
-    let is_product = |operator: &super::grammar::Operator| {
+    let is_product = |operator: &Operator| {
         operator.meaning == Meaning::Primitive(Primitive::Multiply) && operator.result == space.sort
     };
     let Some(product) = space.grammar.operators.iter().position(is_product).filter(|_| space.domain.grain() > 0) else {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::domain::Domain;
-use super::grammar::{Meaning, Sort, Term};
+use super::grammar::{Meaning, Operator, Sort, Term};
 use super::search::{Bank, Order};
 use super::space::Space;
 
@@ -44,7 +44,7 @@ struct Splitter {
 
 /// A tree of `if`s that fits the table, from a bank of about `candidates`.
 pub fn split<D: Domain>(space: &Space<D>, candidates: u64, stop: &AtomicBool) -> Option<Term> {
-    let is_if = |operator: &super::grammar::Operator| operator.meaning == Meaning::If && operator.result == space.sort;
+    let is_if = |operator: &Operator| operator.meaning == Meaning::If && operator.result == space.sort;
     let operator = space.grammar.operators.iter().position(is_if)?;
     let mut rows = space.sample(Rows::BITS as usize - 8);
     loop {

@@ -141,7 +141,7 @@ impl Cells {
     /// Whether most of a column's cells pass.
     fn mostly(&self, column: usize, test: impl Fn(&str) -> bool) -> bool {
         let (passed, failed): (Vec<_>, Vec<_>) = self.present(column).take(1000).partition(|cell| test(cell));
-        passed.len() >= failed.len() && !(passed.is_empty() && !self.rows.is_empty())
+        self.rows.is_empty() || !passed.is_empty() && passed.len() >= failed.len()
     }
 
     /// Fails if the commas in these columns could as well separate thousands as mark decimals.

@@ -37,7 +37,7 @@ pub fn print_items(items: &[Item]) -> String {
 impl fmt::Display for Expr {
     /// One line, or with a width as in `{:80}`, broken to fit it.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        expr_doc(self, 0).render_fmt(f.width().unwrap_or(ONE_LINE), f)
+        expr_doc(self, 0).group().render_fmt(f.width().unwrap_or(ONE_LINE), f)
     }
 }
 

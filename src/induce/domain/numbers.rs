@@ -71,6 +71,8 @@ impl Domain for Numbers {
             Meaning::Primitive(Abs) => each(args, out, |a, _| a.abs()),
             Meaning::Primitive(Sqrt) => each(args, out, |a, _| a.sqrt()),
             Meaning::Primitive(Exp) => each(args, out, |a, _| a.exp()),
+            Meaning::Primitive(Sin) => each(args, out, |a, _| a.sin()),
+            Meaning::Primitive(Cos) => each(args, out, |a, _| a.cos()),
             Meaning::Primitive(Log) => each(args, out, |a, _| a.ln()),
             Meaning::Primitive(Min | BitAnd) => each(args, out, |a, b| if b < a { b } else { a }),
             Meaning::Primitive(Max | BitOr) => each(args, out, |a, b| if b > a { b } else { a }),

@@ -20,8 +20,8 @@ use crate::induce::space::Space;
 /// How many blocks of candidates a thread takes at a time.
 const BLOCKS_A_TASK: usize = 64;
 
-/// How many key rows a coarse key is made from. Each more multiplies the cells that a goal touches.
-pub const COARSE_LANES: usize = 5;
+/// How many key rows a view's keys are made from. Each more multiplies the cells that a goal touches.
+pub const VIEW_LANES: usize = 5;
 
 /// A class, or one of the candidates in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,7 +89,7 @@ impl<'b, D: Domain> Bank<'b, D> {
             }
         }
         let levels =
-            vec![hands.into_iter().map(|hand| level(Vec::new(), Index::build(vec![hand], |_| true))).collect()];
+            vec![hands.into_iter().map(|hand| level(space, Vec::new(), Index::build(vec![hand], |_| true))).collect()];
         Bank { space, order, key_rows, repeats, candidates: leaves.len() as u64, leaves, levels }
     }
 
@@ -164,7 +164,7 @@ impl<'b, D: Domain> Bank<'b, D> {
             }
             let is_new =
                 |key| self.repeats || self.levels.iter().all(|earlier| earlier[sort].index.first(key).is_none());
-            grown.push(level(batches, Index::build(hands, is_new)));
+            grown.push(level(self.space, batches, Index::build(hands, is_new)));
         }
         self.levels.push(grown);
         true
@@ -290,20 +290,28 @@ impl<'b, D: Domain> Bank<'b, D> {
         }
     }
 
-    /// Indexes a level by the cells of this coarseness, if it is not yet.
-    pub fn index_coarsely(&self, sort: Sort, level: usize, coarseness: u32) {
+    /// Indexes a level by the cells of this coarseness, of its values or of their results `through` a unary operator.
+    pub fn add_view(&self, sort: Sort, level: usize, through: Option<usize>, coarseness: u32) {
         self.open_in_parallel(sort, level);
-        let opened = self.open(sort, level);
-        self.level(sort, level).coarse.get_or_init(|| {
-            let mut hand = Hand::new(opened.numbers.len(), 1);
-            for block in 0..opened.blocks() {
+        let (opened, threads) = (self.open(sort, level), rayon::current_num_threads());
+        let deal = |thread: usize| {
+            let (mut hand, mut scratch) = (Hand::new(opened.numbers.len(), threads), Scratch::default());
+            for block in (thread..opened.blocks()).step_by(threads) {
                 let mut keys = vec![0; opened.lane(block, 0).len()];
-                (0..opened.lanes.min(COARSE_LANES))
-                    .for_each(|lane| absorb_all::<D>(&mut keys, opened.lane(block, lane), coarseness));
-                keys.into_iter().zip((block * BLOCK) as u32..).for_each(|(key, place)| hand.push(key, place));
+                let (out, defined) = (&mut scratch.out[..keys.len()], &mut scratch.defined[..keys.len()]);
+                defined.fill(true);
+                for values in (0..opened.lanes.min(VIEW_LANES)).map(|lane| opened.lane(block, lane)) {
+                    through.into_iter().for_each(|operator| self.space.apply(operator, &[values], out, defined));
+                    absorb_all::<D>(&mut keys, if through.is_some() { out } else { values }, coarseness);
+                }
+                let entries = itertools::izip!(keys, (block * BLOCK) as u32.., &*defined);
+                entries.filter(|entry| *entry.2).for_each(|(key, place, _)| hand.push(key, place));
             }
-            Index::build(vec![hand], |_| true)
-        });
+            hand
+        };
+        self.level(sort, level)
+            .view(through)
+            .get_or_init(|| Index::build((0..threads).into_par_iter().map(deal).collect(), |_| true));
     }
 
     pub fn origin(&self, member: Member) -> Origin<'_> {
@@ -335,10 +343,11 @@ impl<'b, D: Domain> Bank<'b, D> {
     /// The original of a class, and then its alternates.
     pub fn members(&self, class: Member) -> impl Iterator<Item = Member> {
         let key = self.space.key(&self.space.evaluate(&self.term(class), &self.key_rows));
-        self.level(class.sort, class.level).index.all(key).map(move |number| Member { number, ..class })
+        self.level(class.sort, class.level).index.all(key).iter().map(move |&number| Member { number, ..class })
     }
 }
 
-fn level<V>(batches: Vec<Batch>, index: Index) -> Level<V> {
-    Level { batches, classes: index.keys(), index, opened: OnceLock::new(), coarse: OnceLock::new() }
+fn level<D: Domain>(space: &Space<D>, batches: Vec<Batch>, index: Index) -> Level<D::Value> {
+    let views = (0..=space.grammar.operators.len()).map(|_| OnceLock::new()).collect();
+    Level { batches, classes: index.keys(), index, opened: OnceLock::new(), views }
 }

@@ -9,7 +9,7 @@ use std::ops::{ControlFlow, Range};
 use smallvec::SmallVec;
 
 use super::Order;
-use super::bank::{Bank, COARSE_LANES, Member, Scratch};
+use super::bank::{Bank, Member, Scratch, VIEW_LANES};
 use super::level::{BLOCK, Batch, Opened, Operands};
 use super::trace::Hit;
 use crate::induce::domain::{Domain, Inverse, absorb, sift};
@@ -17,6 +17,9 @@ use crate::induce::grammar::{Meaning, Sort};
 
 /// The most cells that a goal may touch and still be looked up, and not scanned for.
 const MAX_PROBES: u64 = 64;
+
+/// How many terms a loose goal may let through in vain before it is given up.
+const MAX_SPURIOUS: usize = 4;
 
 /// Work is counted in units of about a nanosecond, so that choices made by it repeat exactly.
 const INVERSE_WORK: u64 = 2;
@@ -28,12 +31,31 @@ const HIT_WORK: u64 = 400;
 /// How much work is done between looks at whether to stop.
 const GLANCE: u64 = 1 << 16;
 
-/// What a descent needs to know, besides the bank.
+/// The level of each operand of a batch, with `None` for the hole.
+type Fixed<'f, V> = [Option<&'f Opened<V>>];
+
+/// An operator to apply to each class of a level: its batch, its other operands, and the way that they are fixed.
+type Through<'t, V> = Option<(&'t Batch, &'t Fixed<'t, V>, usize)>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// To stop at the first term that fits, or at too many false hits.
+    FirstFit,
+    /// The same, among only those terms whose operands are all stored.
+    Quick,
+    EveryFit,
+}
+
+/// How one level is to be searched.
 pub struct Plan {
+    pub level: usize,
+    pub aim: Aim,
+    /// The most work for the whole level.
+    pub budget: u64,
     /// By level, then by sort.
     pub batches: Vec<Vec<Vec<Batch>>>,
-    /// The coarseness of the levels' second index, if they have one.
-    pub coarseness: Option<u32>,
+    /// That of the levels' views.
+    pub coarseness: u32,
     /// Whether there is memory to open the top level.
     pub may_open_top: bool,
 }
@@ -72,13 +94,15 @@ pub struct Descent<'d, D: Domain> {
     spare_goals: Vec<Vec<D::Goal>>,
     scratch: Scratch<D::Value>,
     next_glance: u64,
+    /// Below a loose goal, how many terms have met it in vain.
+    spurious: Option<usize>,
     pub tally: Tally,
 }
 
 impl<'d, D: Domain> Descent<'d, D> {
     pub fn new(bank: &'d Bank<'d, D>, plan: &'d Plan, listener: &'d mut dyn Listener) -> Self {
         let (path, spare_goals, scratch, tally) = Default::default();
-        Descent { bank, plan, listener, path, spare_goals, scratch, next_glance: 0, tally }
+        Descent { bank, plan, listener, path, spare_goals, scratch, next_glance: 0, spurious: None, tally }
     }
 
     /// Finds the terms of this sort and level that meet the goal.
@@ -133,9 +157,9 @@ impl<'d, D: Domain> Descent<'d, D> {
                 continue;
             }
             match (level <= bank.top(), exact) {
-                (true, false) => self.scan(goal, sort, level, Some((batch, &fixed, row)))?,
-                (false, false) if !self.is_narrow(&below) => self.tally.incomplete = true,
-                _ => self.solve(&below, sort, level)?,
+                (true, false) => self.find_in_view(goal, sort, level, Some((batch, &fixed, row)))?,
+                (false, false) => self.solve_loosely(&below, sort, level)?,
+                (_, true) => self.solve(&below, sort, level)?,
             }
         }
         self.path.pop();
@@ -143,10 +167,25 @@ impl<'d, D: Domain> Descent<'d, D> {
         ControlFlow::Continue(())
     }
 
+    /// Goes on down with a goal that lets through terms which will not do, for as long as it lets through few.
+    fn solve_loosely(&mut self, goal: &[D::Goal], sort: Sort, level: usize) -> ControlFlow<()> {
+        if !self.is_narrow(goal) {
+            self.tally.incomplete = true;
+            return ControlFlow::Continue(());
+        }
+        let (depth, outer) = (self.path.len(), self.spurious.replace(0));
+        let flow = self.solve(goal, sort, level);
+        if std::mem::replace(&mut self.spurious, outer) <= Some(MAX_SPURIOUS) {
+            return flow;
+        }
+        self.path.truncate(depth);
+        self.tally.incomplete = true;
+        ControlFlow::Continue(())
+    }
+
     /// Whether a goal says enough to work back from: on most rows it leaves one value, or little more.
     fn is_narrow(&self, goal: &[D::Goal]) -> bool {
-        let coarseness = self.plan.coarseness.unwrap_or(self.bank.space.domain.grain());
-        2 * goal.iter().filter(|&&lane| D::cells(lane, coarseness).1 < MAX_PROBES).count() >= goal.len()
+        2 * goal.iter().filter(|&&lane| D::cells(lane, self.plan.coarseness).1 < MAX_PROBES).count() >= goal.len()
     }
 
     /// Writes the hole's goal into `below`, and returns whether it is exact, or `None` if there can be no such term.
@@ -155,7 +194,7 @@ impl<'d, D: Domain> Descent<'d, D> {
         &mut self,
         goal: &[D::Goal],
         batch: &Batch,
-        fixed: &[Option<&Opened<D::Value>>],
+        fixed: &Fixed<D::Value>,
         row: usize,
         below: &mut [D::Goal],
     ) -> Option<bool> {
@@ -217,16 +256,33 @@ impl<'d, D: Domain> Descent<'d, D> {
                 .filter_map(|key| own.index.first(key))
                 .try_for_each(|number| self.report(Member { sort, level, number }));
         }
-        let coarse = self.plan.coarseness.zip(own.coarse.get()).filter(|_| own.classes > BLOCK);
-        let Some((keys, index)) = coarse.and_then(|(coarseness, index)| {
-            Some((self.keys(&goal[..goal.len().min(COARSE_LANES)], coarseness)?, index))
-        }) else {
-            return self.scan(goal, sort, level, None);
+        self.find_in_view(goal, sort, level, None)
+    }
+
+    /// Does what a scan would by look-ups, if the level has a view for them and the goal is narrow enough.
+    fn find_in_view(
+        &mut self,
+        goal: &[D::Goal],
+        sort: Sort,
+        level: usize,
+        through: Through<D::Value>,
+    ) -> ControlFlow<()> {
+        let (space, operator) = (self.bank.space, through.map(|(batch, ..)| batch.shape.operator));
+        let view = self.bank.level(sort, level).view(operator).get();
+        let Some((view, keys)) =
+            view.and_then(|view| Some((view, self.keys(&goal[..goal.len().min(VIEW_LANES)], self.plan.coarseness)?)))
+        else {
+            return self.scan(goal, sort, level, through);
         };
-        let opened = self.bank.open(sort, level);
-        for place in keys.into_iter().flat_map(|key| index.all(key)).map(|place| place as usize) {
-            self.tally.work += PROBE_WORK;
-            if goal.iter().enumerate().all(|(lane, &goal)| D::holds(goal, opened.value(place, lane))) {
+        for place in keys.into_iter().flat_map(|key| view.all(key)).map(|&place| place as usize) {
+            let opened = self.bank.open(sort, level);
+            let meets = |(lane, &goal): (usize, &D::Goal)| {
+                let (value, mut out, mut defined) = (opened.value(place, lane), [Default::default()], [true]);
+                operator.into_iter().for_each(|operator| space.apply(operator, &[&[value]], &mut out, &mut defined));
+                defined[0] && D::holds(goal, if operator.is_some() { out[0] } else { value })
+            };
+            self.tally.work += CALL_WORK;
+            if goal.iter().enumerate().all(meets) {
                 self.report(Member { sort, level, number: opened.numbers[place] })?;
             }
         }
@@ -251,22 +307,18 @@ impl<'d, D: Domain> Descent<'d, D> {
     }
 
     /// Tests every class of a level against the goal, after applying the operator `through` to it if there is one.
-    fn scan(
-        &mut self,
-        goal: &[D::Goal],
-        sort: Sort,
-        level: usize,
-        through: Option<(&Batch, &[Option<&Opened<D::Value>>], usize)>,
-    ) -> ControlFlow<()> {
+    fn scan(&mut self, goal: &[D::Goal], sort: Sort, level: usize, through: Through<D::Value>) -> ControlFlow<()> {
         if level == self.bank.top() && !self.plan.may_open_top {
             self.tally.incomplete = true;
             return ControlFlow::Continue(());
         }
         let (space, opened) = (self.bank.space, self.bank.open(sort, level));
         let places = through.map(|(batch, _, row)| batch.places(row)).unwrap_or_default();
+        let batch_is_unary = places.len() == 1 && space.domain.grain() > 0;
         let lane_work = match through.map(|(batch, ..)| space.grammar.operators[batch.shape.operator].meaning) {
             None => LANE_WORK,
             Some(Meaning::Own(..)) => CALL_WORK * BLOCK as u64,
+            Some(_) if batch_is_unary => CALL_WORK * BLOCK as u64 / 4,
             Some(_) => 3 * LANE_WORK,
         };
         self.tally.candidates += opened.numbers.len() as u64;
@@ -306,6 +358,13 @@ impl<'d, D: Domain> Descent<'d, D> {
             Hit::Apply(shape.operator, operands)
         });
         self.tally.work += HIT_WORK * (1 + self.path.len() as u64);
+        if let Some(spurious) = &mut self.spurious {
+            let values = bank.space.evaluate(&hit.original(bank), &bank.key_rows);
+            if !bank.space.meets(&values, &bank.key_rows).all(|met| met) {
+                *spurious += 1;
+                return if *spurious > MAX_SPURIOUS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            }
+        }
         self.listener.hit(hit)?;
         self.listener.glance(self.tally.work)
     }

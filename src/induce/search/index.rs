@@ -35,7 +35,7 @@ fn marks(key: u64) -> u64 {
 
 impl Hand {
     /// The most bytes that an entry takes while an index is built.
-    pub const ENTRY_BYTES: usize = 16;
+    pub const ENTRY_BYTES: usize = 26;
 
     /// One of `hands` that share about `entries` between them.
     pub fn new(entries: usize, hands: usize) -> Self {
@@ -54,14 +54,14 @@ impl Hand {
     }
 }
 
-#[derive(Default)]
 struct Bucket {
     /// A Bloom filter, which turns away nearly every absent key with one read.
     filter: Box<[u64]>,
-    /// The least number of each key, in order of keys.
-    firsts: Box<[Entry]>,
-    /// For each other number, the place of its key in `firsts`, and the number.
-    others: Box<[(u32, u32)]>,
+    /// For each key in order, as much of it as fits above `place_bits`, and where its numbers start. The bucket itself
+    /// stands for the key's top bits.
+    heads: Box<[u64]>,
+    place_bits: u32,
+    numbers: Box<[u32]>,
 }
 
 pub struct Index(Vec<Bucket>);
@@ -75,43 +75,36 @@ impl Index {
         Index(dealt.into_par_iter().map(|parts| Bucket::build(sorted(parts, count), count, &wanted)).collect())
     }
 
+    /// The numbers with this key, in order.
     #[inline(always)]
-    fn find(&self, key: u64) -> Option<(&Bucket, usize)> {
+    pub fn all(&self, key: u64) -> &[u32] {
         let (at, within) = part(key, self.0.len());
         let bucket = &self.0[at];
         if bucket.filter[part(within, bucket.filter.len()).0] & marks(key) != marks(key) {
-            return None;
+            return &[];
         }
-        bucket.firsts.binary_search_by_key(&key, |entry| entry.key).ok().map(|place| (bucket, place))
+        let found = bucket.heads.binary_search_by_key(&(within >> bucket.place_bits), |head| head >> bucket.place_bits);
+        found.map_or(&[], |index| &bucket.numbers[bucket.start(index)..bucket.start(index + 1)])
     }
 
     #[inline(always)]
     pub fn first(&self, key: u64) -> Option<u32> {
-        self.find(key).map(|(bucket, place)| bucket.firsts[place].number)
-    }
-
-    /// All the numbers with this key, in order.
-    pub fn all(&self, key: u64) -> impl Iterator<Item = u32> {
-        self.find(key).into_iter().flat_map(|(bucket, place)| {
-            let others = &bucket.others[bucket.others.partition_point(|other| (other.0 as usize) < place)..];
-            let others = others.iter().take_while(move |other| other.0 as usize == place).map(|other| other.1);
-            std::iter::once(bucket.firsts[place].number).chain(others)
-        })
+        self.all(key).first().copied()
     }
 
     /// The least number of each key.
     pub fn firsts(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().flat_map(|bucket| &bucket.firsts).map(|entry| entry.number)
+        self.0.iter().flat_map(|bucket| (0..bucket.heads.len()).map(|index| bucket.numbers[bucket.start(index)]))
     }
 
     pub fn keys(&self) -> usize {
-        self.0.iter().map(|bucket| bucket.firsts.len()).sum()
+        self.0.iter().map(|bucket| bucket.heads.len()).sum()
     }
 
     pub fn bytes(&self) -> usize {
         self.0
             .iter()
-            .map(|bucket| size_of_val(&*bucket.filter) + size_of_val(&*bucket.firsts) + size_of_val(&*bucket.others))
+            .map(|bucket| size_of_val(&*bucket.filter) + size_of_val(&*bucket.heads) + size_of_val(&*bucket.numbers))
             .sum()
     }
 }
@@ -141,14 +134,21 @@ fn sorted(parts: Vec<Vec<Entry>>, buckets: usize) -> Vec<Entry> {
 
 impl Bucket {
     fn build(entries: Vec<Entry>, buckets: usize, wanted: impl Fn(u64) -> bool) -> Bucket {
-        let (mut firsts, mut others) = (Vec::with_capacity(entries.len()), Vec::with_capacity(entries.len()));
-        for same in entries.chunk_by(|a, b| { a.key } == { b.key }).filter(|same| wanted(same[0].key)) {
-            others.extend(same[1..].iter().map(|other| (firsts.len() as u32, other.number)));
-            firsts.push(same[0]);
+        let place_bits = usize::BITS - entries.len().leading_zeros();
+        let groups: Vec<_> =
+            entries.chunk_by(|a, b| { a.key } == { b.key }).filter(|same| wanted(same[0].key)).collect();
+        let (mut filter, mut heads) = (vec![0; groups.len() / KEYS_A_WORD + 1], Vec::with_capacity(groups.len()));
+        let (words, mut numbers) = (filter.len(), Vec::with_capacity(groups.iter().map(|same| same.len()).sum()));
+        for same in groups {
+            let within = part(same[0].key, buckets).1;
+            filter[part(within, words).0] |= marks(same[0].key);
+            heads.push(within >> place_bits << place_bits | numbers.len() as u64);
+            numbers.extend(same.iter().map(|entry| entry.number));
         }
-        let mut filter = vec![0; firsts.len() / KEYS_A_WORD + 1];
-        let words = filter.len();
-        firsts.iter().for_each(|entry| filter[part(part(entry.key, buckets).1, words).0] |= marks(entry.key));
-        Bucket { filter: filter.into(), firsts: firsts.as_slice().into(), others: others.as_slice().into() }
+        Bucket { filter: filter.into(), heads: heads.into(), place_bits, numbers: numbers.into() }
+    }
+
+    fn start(&self, index: usize) -> usize {
+        self.heads.get(index).map_or(self.numbers.len(), |head| (head & ((1 << self.place_bits) - 1)) as usize)
     }
 }

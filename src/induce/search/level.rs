@@ -99,8 +99,9 @@ pub struct Level<V> {
     pub classes: usize,
     /// Made when the classes are first used as operands or scanned, which the highest level may never be.
     pub opened: OnceLock<Opened<V>>,
-    /// From a coarser key to places in `opened`, for goals that are wider than a cell.
-    pub coarse: OnceLock<Index>,
+    /// Further indexes, to places in `opened`. The first is by coarser cells, for goals that are wider than a cell. Then
+    /// for each operator, one by its results on these classes, for where it cannot be worked back through.
+    pub views: Vec<OnceLock<Index>>,
 }
 
 impl<V> Level<V> {
@@ -108,9 +109,13 @@ impl<V> Level<V> {
         &self.batches[self.batches.partition_point(|batch| batch.first <= number.into()) - 1]
     }
 
+    pub fn view(&self, through: Option<usize>) -> &OnceLock<Index> {
+        &self.views[through.map_or(0, |operator| operator + 1)]
+    }
+
     pub fn bytes(&self) -> usize {
         let opened = self.opened.get().map_or(0, |opened| size_of_val(&*opened.numbers) + size_of_val(&*opened.values));
-        self.index.bytes() + opened + self.coarse.get().map_or(0, Index::bytes)
+        self.index.bytes() + opened + self.views.iter().filter_map(OnceLock::get).map(Index::bytes).sum::<usize>()
     }
 }
 

@@ -19,12 +19,12 @@ use itertools::Itertools;
 pub use self::bank::{Bank, Member};
 pub use self::trace::{Hit, Tracer};
 
-use self::descend::Plan;
+use self::descend::{Aim, Plan};
 use self::index::Hand;
 use self::level::Shape;
-use self::sweep::{Aim, Sweep};
-use super::domain::Domain;
-use super::grammar::{Meaning, Term};
+use self::sweep::Sweep;
+use super::domain::{Domain, Inverse};
+use super::grammar::{Meaning, Operator, Term};
 use super::space::Space;
 use crate::eval::Limits;
 
@@ -37,8 +37,7 @@ const STORE_WORK: u64 = 24;
 /// A level that costs no more than this is always stored.
 const SMALL_WORK: u64 = 200_000;
 
-/// A level is taken to cost this many times the last.
-const GROWTH: u64 = 6;
+const MAX_GROWTH: u64 = 50;
 
 /// Goals narrower than this share of their value are looked up by the classes' own keys.
 const FINE_TOLERANCE: f64 = 1e-9;
@@ -103,9 +102,18 @@ impl<'s, D: Domain> Search<'s, D> {
         Search { bank, leaves, limits, counters, level: 0, incomplete: None, work: 0, last_work: 0 }
     }
 
-    /// What the next level is expected to cost.
+    /// What the next level is expected to cost, with one more level stored if that makes it cheaper.
     pub fn next_work(&self) -> u64 {
-        GROWTH * self.last_work
+        self.storing_work().map_or(u64::MAX, |storing| storing + 2 * self.last_work).min(self.descending_work())
+    }
+
+    /// What it would cost with the bank as it is. Each level is about as many times the last as the bank's are.
+    fn descending_work(&self) -> u64 {
+        let growth = self
+            .bank
+            .next_candidates()
+            .map_or(MAX_GROWTH, |next| next / 2 / self.bank.classes_at(self.bank.top()).max(1) as u64);
+        self.last_work.saturating_mul(growth.clamp(2, MAX_GROWTH))
     }
 
     fn is_stopped(&self) -> bool {
@@ -114,15 +122,23 @@ impl<'s, D: Domain> Search<'s, D> {
 
     /// Searches one more level. It may go back to lower ones first.
     pub fn step(&mut self, budget: u64) -> Step {
-        let aim = self.level;
-        while self.level <= aim {
+        let highest = self.level;
+        while self.level <= highest {
             if self.level > MAX_LEVEL || self.is_closed() {
                 return Step::Exhausted;
             }
-            while self.should_grow(budget) && self.grow() {
+            while self.should_grow(budget) {
+                // The look-ups that can be made already cost little beside another level.
+                let quick = self.sweep(self.level, Aim::Quick, budget).fits;
+                if !quick.is_empty() {
+                    return Step::Fits(quick);
+                }
+                if !self.grow() {
+                    break;
+                }
                 self.level = self.incomplete.take().unwrap_or(self.level);
             }
-            let sweep = self.sweep(self.level, Aim { every_fit: false, budget });
+            let sweep = self.sweep(self.level, Aim::FirstFit, budget);
             self.work += sweep.tally.work;
             if !sweep.fits.is_empty() {
                 return Step::Fits(sweep.fits);
@@ -142,14 +158,13 @@ impl<'s, D: Domain> Search<'s, D> {
 
     /// Other terms that fit, at the level just found and the next, as far as a little work shows.
     pub fn rivals(&mut self) -> Vec<Term> {
-        let aim = Aim { every_fit: true, budget: RIVAL_WORK };
-        let Sweep { mut fits, over_budget, .. } = self.sweep(self.level, aim);
+        let Sweep { mut fits, over_budget, .. } = self.sweep(self.level, Aim::EveryFit, RIVAL_WORK);
         if !over_budget {
             while self.bank.top() < self.level
                 && self.storing_work().is_some_and(|work| work <= SMALL_WORK)
                 && self.grow()
             {}
-            fits.extend(self.sweep(self.level + 1, aim).fits);
+            fits.extend(self.sweep(self.level + 1, Aim::EveryFit, RIVAL_WORK).fits);
         }
         fits
     }
@@ -172,9 +187,12 @@ impl<'s, D: Domain> Search<'s, D> {
     /// The work of storing the next level, if there is room for it.
     fn storing_work(&self) -> Option<u64> {
         let (bank, candidates) = (&self.bank, self.bank.next_candidates()?);
-        let coarse = if self.coarseness().is_some() { Hand::ENTRY_BYTES + bank.opened_bytes() } else { 0 };
-        let bytes = (bank.bytes() + self.bytes_to_open_top()) as u64 + candidates * (Hand::ENTRY_BYTES + coarse) as u64;
-        (bytes <= self.limits.memory).then_some(candidates * (STORE_WORK + 2 * bank.key_rows.len() as u64))
+        let views = self.views().len();
+        let viewing = if views > 0 { views * Hand::ENTRY_BYTES + bank.opened_bytes() } else { 0 };
+        let bytes =
+            (bank.bytes() + self.bytes_to_open_top()) as u64 + candidates * Hand::ENTRY_BYTES.max(viewing) as u64;
+        (bytes <= self.limits.memory)
+            .then_some(candidates * (1 + views as u64 / 2) * (STORE_WORK + 2 * bank.key_rows.len() as u64))
     }
 
     fn bytes_to_open_top(&self) -> usize {
@@ -188,7 +206,7 @@ impl<'s, D: Domain> Search<'s, D> {
         let blind = operators.iter().any(|operator| matches!(operator.meaning, Meaning::Own(..)));
         let needed = if blind || self.bank.order == Order::Depth { self.level } else { self.level.div_ceil(2) };
         let affordable =
-            |work| work <= self.next_work().max(SMALL_WORK) || self.bank.top() + 1 < needed && work <= budget;
+            |work| work <= self.descending_work().max(SMALL_WORK) || self.bank.top() + 1 < needed && work <= budget;
         self.bank.top() + 1 < self.level && self.storing_work().is_some_and(affordable)
     }
 
@@ -198,42 +216,71 @@ impl<'s, D: Domain> Search<'s, D> {
         let grown = self.bank.grow(&self.limits.stop);
         self.counters.candidates.fetch_add(self.bank.candidates - before, Ordering::Relaxed);
         // The look-ups of the last level would have been this much fewer.
-        self.last_work /= 2;
+        self.last_work /= 10;
         grown
     }
 
     /// How many low bits a cell must leave out to be several times as wide as a goal.
-    fn coarseness(&self) -> Option<u32> {
-        let tolerance = self.bank.space.tolerance;
-        (tolerance > FINE_TOLERANCE)
-            .then(|| (f64::from(f64::MANTISSA_DIGITS) + 3.0 + tolerance.log2()).min(52.0) as u32)
+    fn coarseness(&self) -> u32 {
+        match self.bank.space.tolerance {
+            ..=FINE_TOLERANCE => self.bank.space.domain.grain(),
+            tolerance => (f64::from(f64::MANTISSA_DIGITS) + 3.0 + tolerance.log2()).min(52.0) as u32,
+        }
     }
 
-    fn sweep(&mut self, level: usize, aim: Aim) -> Sweep {
-        let (bank, coarseness) = (&self.bank, self.coarseness());
-        let (grammar, sorts) = (bank.space.grammar, 0..bank.space.grammar.sorts.len());
-        let may_open_top = bank.top() == 0 || (bank.bytes() + self.bytes_to_open_top()) as u64 <= self.limits.memory;
-        for (sort, stored) in sorts.clone().cartesian_product(0..=bank.top()).filter(|_| may_open_top) {
-            match coarseness {
-                Some(coarseness) => bank.index_coarsely(sort, stored, coarseness),
-                // Only sums and products of floats are sure to need nothing but look-ups.
-                None if grammar.operators.iter().any(|operator| operator.family.is_none())
-                    || bank.space.domain.grain() == 0 =>
-                {
-                    bank.open_in_parallel(sort, stored);
+    /// The views that the top level should have: a coarse one, and one for each unary operator that has no inverse.
+    fn views(&self) -> Vec<Option<usize>> {
+        let space = self.bank.space;
+        let is_blind = |operator: &Operator| match operator.operands[..] {
+            [sort] => {
+                let zero = D::Value::default();
+                matches!(
+                    space.domain.invert(operator.meaning, &space.grammar.sorts[sort], 0, zero, D::around(zero, 0.0)),
+                    Inverse::Loose(_)
+                ) && !matches!(operator.meaning, Meaning::Reciprocal)
+            }
+            _ => false,
+        };
+        let coarse = (self.coarseness() != space.domain.grain()).then_some(None);
+        coarse.into_iter().chain(space.grammar.operators.iter().positions(is_blind).map(Some)).collect()
+    }
+
+    /// Opens and indexes what a sweep is sure to need, while all threads can help. Returns whether there is room.
+    fn prepare(&self) -> bool {
+        let (bank, grammar) = (&self.bank, self.bank.space.grammar);
+        if bank.top() > 0 && (bank.bytes() + self.bytes_to_open_top()) as u64 > self.limits.memory {
+            return false;
+        }
+        // Only sums and products of floats need nothing but look-ups.
+        let scans =
+            bank.space.domain.grain() == 0 || grammar.operators.iter().any(|operator| operator.family.is_none());
+        for sort in 0..grammar.sorts.len() {
+            if scans {
+                bank.open_in_parallel(sort, bank.top());
+            }
+            for view in self.views() {
+                match view {
+                    None => (0..=bank.top()).for_each(|level| bank.add_view(sort, level, None, self.coarseness())),
+                    Some(operator) if grammar.operators[operator].operands == [sort] => {
+                        bank.add_view(sort, bank.top(), view, self.coarseness())
+                    }
+                    Some(_) => {}
                 }
-                None => {}
             }
         }
+        true
+    }
+
+    fn sweep(&mut self, level: usize, aim: Aim, budget: u64) -> Sweep {
+        let (bank, coarseness, may_open_top) = (&self.bank, self.coarseness(), self.prepare());
+        let (grammar, sorts) = (bank.space.grammar, 0..bank.space.grammar.sorts.len());
         let batches = |level, sort| {
             Shape::all(grammar, bank.order, sort, level).into_iter().map(|shape| bank.batch(shape, 0)).collect()
         };
         let batches = (0..=level).map(|level| sorts.clone().map(|sort| batches(level, sort)).collect()).collect();
         let sweep = sweep::sweep(
             bank,
-            &Plan { batches, coarseness, may_open_top },
-            level,
-            aim,
+            &Plan { batches, coarseness, may_open_top, level, aim, budget },
             &self.limits.stop,
             &self.counters.candidates,
         );

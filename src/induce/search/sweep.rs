@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::bank::Bank;
-use super::descend::{Descent, Listener, Plan, Tally};
+use super::descend::{Aim, Descent, Listener, Plan, Tally};
 use super::level::Batch;
 use super::trace::{Hit, Tracer};
 use crate::induce::domain::Domain;
@@ -26,15 +26,6 @@ const MAX_FITS: usize = 12;
 /// How many tasks a batch is cut into.
 const TASKS_A_BATCH: usize = 16;
 
-/// When a sweep may end early.
-#[derive(Clone, Copy)]
-pub struct Aim {
-    /// Whether to go on after a term that fits, or too many false hits.
-    pub every_fit: bool,
-    /// The work that the sweep may do. Each task gets an equal share.
-    pub budget: u64,
-}
-
 #[derive(Default)]
 pub struct Sweep {
     /// The terms that fit every row.
@@ -50,6 +41,8 @@ struct Task<'k, D: Domain> {
     tracer: Tracer<'k, D>,
     check_rows: &'k [usize],
     aim: Aim,
+    /// Its equal share of the work.
+    budget: u64,
     number: usize,
     /// The first task that found what ends the sweep. Later ones are abandoned, so no race decides the result.
     cutoff: &'k AtomicUsize,
@@ -69,18 +62,18 @@ impl<D: Domain> Listener for Task<'_, D> {
             likely.map(|form| form.0.clone()).filter(|term| space.counterexample(term).is_none()).take(MAX_FITS),
         );
         self.found.false_hits.extend((self.found.fits.len() == before).then_some(original));
-        let enough = if self.aim.every_fit { MAX_FITS } else { 1 };
+        let enough = if self.aim == Aim::EveryFit { MAX_FITS } else { 1 };
         if self.found.fits.len() < enough && self.found.false_hits.len() < MAX_FALSE_HITS {
             return ControlFlow::Continue(());
         }
-        if !self.aim.every_fit {
+        if self.aim != Aim::EveryFit {
             self.cutoff.fetch_min(self.number, Ordering::Relaxed);
         }
         ControlFlow::Break(())
     }
 
     fn glance(&mut self, work: u64) -> ControlFlow<()> {
-        self.found.over_budget |= work + self.tracing_work() > self.aim.budget;
+        self.found.over_budget |= work + self.tracing_work() > self.budget;
         let ended = self.found.over_budget
             || self.cutoff.load(Ordering::Relaxed) < self.number
             || self.stop.load(Ordering::Relaxed);
@@ -95,33 +88,37 @@ impl<D: Domain> Task<'_, D> {
 }
 
 /// Searches the terms of one level. `counted` is given the candidates of every task, abandoned or not.
-pub fn sweep<D: Domain>(
-    bank: &Bank<D>,
-    plan: &Plan,
-    level: usize,
-    aim: Aim,
-    stop: &AtomicBool,
-    counted: &AtomicU64,
-) -> Sweep {
-    let space = bank.space;
+pub fn sweep<D: Domain>(bank: &Bank<D>, plan: &Plan, stop: &AtomicBool, counted: &AtomicU64) -> Sweep {
+    let (space, &Plan { level, aim, .. }) = (bank.space, plan);
     let goal = bank.key_rows.iter().map(|&row| space.goal[row]).collect_vec();
     let check_rows = space.sample(CHECK_ROWS);
     let traced_rows = check_rows.iter().copied().chain(space.probes()).collect_vec();
     // Batches that end in a look-up are far cheaper than those that go on down.
+    let unstored = |batch: &&Batch| batch.shape.levels[batch.shape.hole].saturating_sub(bank.top());
     let batches = plan.batches[level][space.sort]
         .iter()
-        .sorted_by_key(|batch| batch.shape.levels[batch.shape.hole].max(bank.top()));
+        .filter(|batch| aim != Aim::Quick || unstored(batch) == 0)
+        .sorted_by_key(unstored);
     let mut tasks: Vec<Option<(&Batch, Range<usize>)>> = Vec::from_iter((level == 0).then_some(None));
     for batch in batches {
         let (rows, step) = (batch.rows(), batch.rows().div_ceil(TASKS_A_BATCH).max(1));
         tasks.extend((0..rows.max(1)).step_by(step).map(|start| Some((batch, start..rows.min(start + step)))));
     }
     let (cutoff, next) = (AtomicUsize::new(usize::MAX), AtomicUsize::new(0));
-    let aim = Aim { budget: aim.budget / tasks.len().max(1) as u64, ..aim };
+    let budget = plan.budget / tasks.len().max(1) as u64;
     let run = |number: usize| {
         let tracer = Tracer::new(bank, &traced_rows, false, MAX_FORMS);
-        let mut task =
-            Task { bank, tracer, check_rows: &check_rows, aim, number, cutoff: &cutoff, stop, found: Sweep::default() };
+        let mut task = Task {
+            bank,
+            tracer,
+            check_rows: &check_rows,
+            aim,
+            budget,
+            number,
+            cutoff: &cutoff,
+            stop,
+            found: Sweep::default(),
+        };
         let mut descent = Descent::new(bank, plan, &mut task);
         let _ = match tasks[number].clone() {
             Some((batch, rows)) => descent.expand(&goal, batch, rows),
