@@ -1,4 +1,4 @@
-//! Turns a correct but too-slow model of a decision into a fast heuristic.
+//! Turns a correct but too-slow model into a fast heuristic, and a table of examples into a formula.
 //!
 //! Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `induce`,
 //! `derive`, `learn`, `cli`. `docs/architecture.md` is the map. The command line is the stable interface; these modules are

@@ -76,7 +76,7 @@ impl WithSpace for Solve<'_> {
             counters.level.store(search.level, Ordering::Relaxed);
             match search.step(left.saturating_mul(4)) {
                 Step::Fits(found) => {
-                    fits = [found, search.rivals()].concat();
+                    fits = [&found[..], &search.rivals(&found[0])].concat();
                     break;
                 }
                 Step::Nothing => {}
@@ -118,9 +118,7 @@ fn small_terms<D: Domain>(search: &Search<D>, top: usize) -> Vec<Term> {
 impl Solve<'_> {
     fn shortcut<D: Domain>(&self, search: &Search<D>, budget: u64) -> Option<Term> {
         let space = search.bank.space;
-        let symbols = ((space.grammar.leaves.len() + space.grammar.operators.len()) as f64).log2();
-        let is_earned =
-            |term: &Term| EVIDENCE * symbols * (2 * term.size() + 1) as f64 <= space.row_bits() * space.rows() as f64;
+        let is_earned = |term: &Term| space.evidence_for(term) >= EVIDENCE;
         let limits = Limits {
             memory: self.settings.limits.memory.saturating_sub(search.bank.bytes() as u64),
             ..self.settings.limits.clone()

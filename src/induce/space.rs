@@ -65,6 +65,12 @@ impl<D: Domain> Space<'_, D> {
         -agreement.clamp(floor.clamp(1e-12, 0.9), 0.9).log2()
     }
 
+    /// How many times its own length in bits a term explains by fitting the table.
+    pub fn evidence_for(&self, term: &Term) -> f64 {
+        let symbols = (self.grammar.leaves.len() + self.grammar.operators.len() + 1) as f64;
+        self.row_bits() * self.rows() as f64 / (symbols.log2() * (2 * term.size() + 1) as f64)
+    }
+
     /// Applies an operator row by row, and clears `defined` where there is no result.
     pub fn apply(&self, operator: usize, args: &[&[D::Value]], out: &mut [D::Value], defined: &mut [bool]) {
         let (operator, sorts) = (&self.grammar.operators[operator], &self.grammar.sorts);

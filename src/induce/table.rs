@@ -94,7 +94,7 @@ fn identifier(header: &str) -> String {
 }
 
 fn is_called(header: &str, name: &str) -> bool {
-    header == name || !header.is_empty() && identifier(header) == name
+    header.to_lowercase() == name.to_lowercase() || !header.is_empty() && identifier(header) == name
 }
 
 impl Cells {
@@ -237,7 +237,14 @@ impl Table {
             // A column with no header is an index, or what a last separator left.
             chosen.extend(cells.header.iter().positions(|header| !header.is_empty()));
         }
-        let chosen = chosen.into_iter().filter(|&column| column != target).unique().chain([target]).collect_vec();
+        let is_blank =
+            |column| reading.inputs.is_empty() && !cells.rows.is_empty() && cells.present(column).next().is_none();
+        let chosen = chosen
+            .into_iter()
+            .filter(|&column| column != target && !is_blank(column))
+            .unique()
+            .chain([target])
+            .collect_vec();
         let numeric =
             chosen.iter().copied().filter(|&column| cells.mostly(column, |cell| number(cell).is_some())).collect_vec();
         cells.check_commas(&numeric)?;

@@ -69,6 +69,8 @@ pub trait Listener {
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub work: u64,
+    /// The part of that which went into scans, and so would be no less with more levels stored.
+    pub scanning: u64,
     /// The terms that were computed, and the look-ups.
     pub candidates: u64,
     /// Whether some terms could not be reached.
@@ -79,6 +81,7 @@ impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         *self = Tally {
             work: self.work + other.work,
+            scanning: self.scanning + other.scanning,
             candidates: self.candidates + other.candidates,
             incomplete: self.incomplete | other.incomplete,
         };
@@ -244,7 +247,7 @@ impl<'d, D: Domain> Descent<'d, D> {
         if wider != 0 {
             return self.find_widely(goal, sort, level);
         }
-        self.tally += Tally { work: PROBE_WORK, candidates: 1, incomplete: false };
+        self.tally += Tally { work: PROBE_WORK, candidates: 1, ..Tally::default() };
         own.index.first(key).map_or(ControlFlow::Continue(()), |number| self.report(Member { sort, level, number }))
     }
 
@@ -302,7 +305,7 @@ impl<'d, D: Domain> Descent<'d, D> {
             }
             keys[..count].iter_mut().for_each(|key| *key = absorb(*key, first));
         }
-        self.tally += Tally { work: PROBE_WORK * keys.len() as u64, candidates: 1, incomplete: false };
+        self.tally += Tally { work: PROBE_WORK * keys.len() as u64, candidates: 1, ..Tally::default() };
         Some(keys)
     }
 
@@ -326,7 +329,8 @@ impl<'d, D: Domain> Descent<'d, D> {
             let count = opened.lane(block, 0).len();
             self.scratch.defined[..count].fill(true);
             let survives = goal.iter().enumerate().filter(|(_, goal)| **goal != D::ANYTHING).all(|(lane, &goal)| {
-                self.tally.work += lane_work * (count as u64 + 32) / BLOCK as u64;
+                let work = lane_work * (count as u64 + 32) / BLOCK as u64;
+                self.tally += Tally { work, scanning: work, ..Tally::default() };
                 let Some((batch, fixed, _)) = through else {
                     return sift::<D>(goal, opened.lane(block, lane), &mut self.scratch.defined[..count]);
                 };

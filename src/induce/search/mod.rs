@@ -39,11 +39,18 @@ const SMALL_WORK: u64 = 200_000;
 
 const MAX_GROWTH: u64 = 50;
 
+/// Storing one more level leaves about this many times fewer look-ups.
+const SAVING: u64 = 10;
+
 /// Goals narrower than this share of their value are looked up by the classes' own keys.
 const FINE_TOLERANCE: f64 = 1e-9;
 
 /// The work that may go into looking for other terms that fit, at each of two levels.
 const RIVAL_WORK: u64 = 6_000_000;
+
+/// With less evidence for a fit than this, its level is searched to the end if that takes no more than this work.
+const AMPLE_EVIDENCE: f64 = 3.0;
+const THOROUGH_WORK: u64 = 2_000_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
@@ -83,7 +90,9 @@ pub struct Search<'s, D: Domain> {
     /// The lowest level of which some terms could not be reached.
     pub incomplete: Option<usize>,
     pub work: u64,
+    /// That of the last level, and the part of it that storing another level would not have saved.
     last_work: u64,
+    last_scanning: u64,
 }
 
 impl<'s, D: Domain> Search<'s, D> {
@@ -99,21 +108,22 @@ impl<'s, D: Domain> Search<'s, D> {
         let leaves = (0..space.leaves.len()).map(Term::Leaf).chain(promoted.iter().cloned()).collect_vec();
         let key_rows = if key_rows.is_empty() { key::first_rows(space) } else { key_rows.to_vec() };
         let bank = Bank::new(space, order, leaves.clone(), key_rows, false);
-        Search { bank, leaves, limits, counters, level: 0, incomplete: None, work: 0, last_work: 0 }
+        Search { bank, leaves, limits, counters, level: 0, incomplete: None, work: 0, last_work: 0, last_scanning: 0 }
     }
 
     /// What the next level is expected to cost, with one more level stored if that makes it cheaper.
     pub fn next_work(&self) -> u64 {
-        self.storing_work().map_or(u64::MAX, |storing| storing + 2 * self.last_work).min(self.descending_work())
+        let (all, saved) = (self.grown(self.last_work), self.grown(self.last_work - self.last_scanning));
+        self.storing_work().map_or(all, |storing| all.min(storing + all - saved + saved / SAVING))
     }
 
-    /// What it would cost with the bank as it is. Each level is about as many times the last as the bank's are.
-    fn descending_work(&self) -> u64 {
+    /// What some work comes to at the next level. Each level is about as many times the last as the bank's are.
+    fn grown(&self, work: u64) -> u64 {
         let growth = self
             .bank
             .next_candidates()
             .map_or(MAX_GROWTH, |next| next / 2 / self.bank.classes_at(self.bank.top()).max(1) as u64);
-        self.last_work.saturating_mul(growth.clamp(2, MAX_GROWTH))
+        work.saturating_mul(growth.clamp(2, MAX_GROWTH))
     }
 
     fn is_stopped(&self) -> bool {
@@ -148,7 +158,8 @@ impl<'s, D: Domain> Search<'s, D> {
             }
             if sweep.false_hits.is_empty() {
                 self.incomplete = self.incomplete.or(sweep.tally.incomplete.then_some(self.level));
-                (self.last_work, self.level) = (sweep.tally.work, self.level + 1);
+                (self.last_work, self.last_scanning, self.level) =
+                    (sweep.tally.work, sweep.tally.scanning, self.level + 1);
             } else {
                 self.refine(&sweep.false_hits);
             }
@@ -156,9 +167,13 @@ impl<'s, D: Domain> Search<'s, D> {
         Step::Nothing
     }
 
-    /// Other terms that fit, at the level just found and the next, as far as a little work shows.
-    pub fn rivals(&mut self) -> Vec<Term> {
-        let Sweep { mut fits, over_budget, .. } = self.sweep(self.level, Aim::EveryFit, RIVAL_WORK);
+    /// Other terms that fit, at the level just found and the next, as far as a little work shows. Where the rows say
+    /// so little that a term could fit them by luck, all of this level is searched, for the one that is preferred.
+    pub fn rivals(&mut self, fit: &Term) -> Vec<Term> {
+        let thorough =
+            self.bank.space.evidence_for(fit) < AMPLE_EVIDENCE && self.grown(self.last_work) <= THOROUGH_WORK;
+        let Sweep { mut fits, over_budget, .. } =
+            self.sweep(self.level, Aim::EveryFit, if thorough { u64::MAX } else { RIVAL_WORK });
         if !over_budget {
             while self.bank.top() < self.level
                 && self.storing_work().is_some_and(|work| work <= SMALL_WORK)
@@ -173,7 +188,7 @@ impl<'s, D: Domain> Search<'s, D> {
         let (space, order) = (self.bank.space, self.bank.order);
         let key_rows = [self.bank.key_rows.clone(), key::refuting_rows(space, false_hits)].concat();
         self.bank = Bank::new(space, order, self.leaves.clone(), key_rows, false);
-        (self.level, self.incomplete, self.last_work) = (0, None, 0);
+        (self.level, self.incomplete, self.last_work, self.last_scanning) = (0, None, 0, 0);
     }
 
     /// Whether the levels that would be operands of any higher term are all empty.
@@ -200,13 +215,15 @@ impl<'s, D: Domain> Search<'s, D> {
         levels.filter(|level| level.opened.get().is_none()).map(|level| level.classes * self.bank.opened_bytes()).sum()
     }
 
-    /// Storing a level makes the search below it some ten times cheaper, so it pays while it costs less than that search.
+    /// Storing a level pays while it costs less than the look-ups that it saves.
     fn should_grow(&self, budget: u64) -> bool {
         let operators = &self.bank.space.grammar.operators;
         let blind = operators.iter().any(|operator| matches!(operator.meaning, Meaning::Own(..)));
         let needed = if blind || self.bank.order == Order::Depth { self.level } else { self.level.div_ceil(2) };
-        let affordable =
-            |work| work <= self.descending_work().max(SMALL_WORK) || self.bank.top() + 1 < needed && work <= budget;
+        let affordable = |work| {
+            work <= self.grown(self.last_work - self.last_scanning).max(SMALL_WORK)
+                || self.bank.top() + 1 < needed && work <= budget
+        };
         self.bank.top() + 1 < self.level && self.storing_work().is_some_and(affordable)
     }
 
@@ -215,8 +232,7 @@ impl<'s, D: Domain> Search<'s, D> {
         self.work += self.storing_work().unwrap_or(0);
         let grown = self.bank.grow(&self.limits.stop);
         self.counters.candidates.fetch_add(self.bank.candidates - before, Ordering::Relaxed);
-        // The look-ups of the last level would have been this much fewer.
-        self.last_work /= 10;
+        self.last_work = self.last_scanning + (self.last_work - self.last_scanning) / SAVING;
         grown
     }
 

@@ -63,7 +63,8 @@ impl Checker<'_> {
                     [self.expr(&operands[0], word_hint.or(Some(&by.ty))), by]
                 } else {
                     let word = self.expr(&operands[0], word_hint);
-                    let by = self.expr(&operands[1], is_adaptable(&operands[1]).then_some(&word.ty));
+                    let is_worked_out = is_adaptable(&operands[1]) && !operands[1].args().is_empty();
+                    let by = self.expr(&operands[1], is_worked_out.then_some(&word.ty));
                     [word, by]
                 };
                 let word = self.require(word, Type::is_word, "a `U32` or a `U64`");
