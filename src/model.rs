@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::eval::with_stack;
 use crate::rewrite::Rules;
-use crate::syntax::{Diagnostic, Expr, Loader, Sources, decode, load_items, parse_expr};
+use crate::syntax::{Diagnostic, Expr, Loader, Script, Sources, decode, load_items, parse_expr};
 use crate::theory::{FunctionId, Theory};
 
 /// A file that was read: its path as it was asked for, its identity, and its text.
@@ -93,6 +93,15 @@ impl Model {
     /// The built-in rules and those of these files, which may use the theory's names.
     pub fn rules(&mut self, paths: &[PathBuf]) -> Result<Rules, Error> {
         load_rules(&mut self.sources, Some(&self.theory), paths)
+    }
+}
+
+/// A script, and the text that its mistakes point into.
+pub fn load_script(path: &Path) -> Result<(Script, Sources), Error> {
+    let mut sources = Sources::default();
+    match with_stack(|| Script::load(path, &mut Files { files: Vec::new(), disk: true }, &mut sources)) {
+        Ok(script) => Ok((script, sources)),
+        Err(mistakes) => Err(Error::new(&sources, mistakes)),
     }
 }
 

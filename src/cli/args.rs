@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use serde_json::Value as Json;
 
+use crate::Error;
 use crate::derive::Strategy;
 use crate::eval::{Limits, STACK_SIZE};
 use crate::induce::Order;
-use crate::rewrite::Rules;
 use crate::syntax::{Diagnostic, Name};
-use crate::theory::{Decision, Theory, Type, Value};
-use crate::{Error, Model};
+use crate::theory::{Category, Decision, Theory, Type, Value};
 
 /// Turns a correct but too-slow model into a fast heuristic, and a table of examples into a formula.
 #[derive(Parser)]
@@ -64,18 +62,12 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         examples: PathBuf,
     },
-    /// Print each function's versions, and how they were derived
-    Derive {
-        theory: PathBuf,
-        /// Which versions to generate
-        #[arg(long, value_enum, default_value_t = StrategyName::A)]
-        strategy: StrategyName,
-        /// How many levels of variables to unfold [default: all]
-        #[arg(long, value_name = "D")]
-        depth: Option<usize>,
-    },
+    /// Print each function's versions, or the theory that a script derives
+    Derive(Derive),
     /// Derive approximations of a theory, test them on examples, and write the accuracy/cost frontier
     Learn(Learn),
+    /// Say what a learned theory assumes, and how it follows from the original
+    Explain(Explain),
     /// Make an executable that answers situations as `run` does
     Build {
         theory: PathBuf,
@@ -86,6 +78,23 @@ pub enum Command {
     Induce(Induce),
     /// Find the smallest form of an expression, or all its forms
     Simplify(Simplify),
+}
+
+#[derive(Args)]
+pub struct Derive {
+    pub theory: PathBuf,
+    /// Which versions to generate
+    #[arg(long, value_enum, default_value_t = StrategyName::A)]
+    pub strategy: StrategyName,
+    /// How many levels of variables to unfold [default: all]
+    #[arg(long, value_name = "D")]
+    pub depth: Option<usize>,
+    /// Replay this script, and print the theory that it derives
+    #[arg(long, value_name = "FILE", conflicts_with = "depth")]
+    pub script: Option<PathBuf>,
+    /// List the places where this rule applies, as steps for a script
+    #[arg(long = "where", value_name = "RULE", conflicts_with_all = ["script", "depth"])]
+    pub rule: Option<String>,
 }
 
 #[derive(Args)]
@@ -210,6 +219,34 @@ pub struct Learn {
     /// Stop after this many candidates; unlike a time limit, this repeats exactly
     #[arg(long, value_name = "N")]
     pub max_tested: Option<usize>,
+    /// Stop at the first theory that is within the bounds
+    #[arg(long)]
+    pub first: bool,
+    /// Situations of the size met in use: cost and time are measured on these
+    #[arg(long, value_name = "FILE")]
+    pub cost_on: Option<PathBuf>,
+    /// Test just the theories that this script leaves open
+    #[arg(long, value_name = "FILE", conflicts_with = "depth")]
+    pub script: Option<PathBuf>,
+    /// Test just the theories that the strategy generates, unfolding this many levels
+    #[arg(long, value_name = "D")]
+    pub depth: Option<usize>,
+    /// Which theories --depth generates
+    #[arg(long, value_enum, default_value_t = StrategyName::A, requires = "depth")]
+    pub strategy: StrategyName,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A theory that `learn` wrote, or a script
+    #[arg(value_name = "THEORY")]
+    pub learned: PathBuf,
+    /// The original [default: the one that the script names]
+    #[arg(long, value_name = "FILE")]
+    pub theory: Option<PathBuf>,
+    /// For those that it gets wrong, find the assumption to blame
+    #[arg(long, value_name = "FILE")]
+    pub examples: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -259,6 +296,9 @@ pub struct Options {
     /// Leave out the rule with this name
     #[arg(long, global = true, value_name = "RULE")]
     pub without: Vec<String>,
+    /// What a tick of each category counts for in a cost, such as calls=5,lookups=2 [default: 1]
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', value_parser = weight)]
+    pub weights: Vec<(usize, f64)>,
     /// Decides which examples are held out, and which rows are made up
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -294,6 +334,13 @@ fn bound(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|bound| *bound >= 0.0).ok_or_else(|| "expected a number that is not negative".into())
 }
 
+fn weight(text: &str) -> Result<(usize, f64), String> {
+    let (name, weight) = text.split_once('=').ok_or("write CATEGORY=WEIGHT, as in `calls=5`")?;
+    let category = Category::NAMES.iter().position(|own| *own == name.trim());
+    let category = category.ok_or_else(|| format!("the categories are {}", Category::NAMES.join(", ")))?;
+    Some((category, bound(weight)?)).filter(|own| own.1.is_finite()).ok_or_else(|| "a weight is finite".into())
+}
+
 /// Seconds, or a time with its unit.
 fn duration(text: &str) -> Result<Duration, String> {
     match text.parse() {
@@ -308,7 +355,9 @@ impl Options {
     }
 
     pub fn limits(&self) -> Limits {
-        Limits { memory: self.memory_limit.as_u64(), ..Limits::default() }
+        let mut limits = Limits { memory: self.memory_limit.as_u64(), ..Limits::default() };
+        self.weights.iter().for_each(|&(category, weight)| limits.weights[category] = weight);
+        limits
     }
 
     pub fn threads(&self) -> usize {
@@ -326,18 +375,10 @@ impl Options {
         Ok(theory.decision(self.decide.as_deref())?)
     }
 
-    /// The inputs given by `--set`. A value that is not JSON is taken for the name of an enumeration's value.
+    /// The inputs given by `--set`.
     pub fn settings(&self, theory: &Theory) -> Result<Vec<(Name, Value)>, Error> {
         let pairs = self.set.iter().filter_map(|setting| setting.split_once('='));
-        let read = |(name, text): (&str, &str)| {
-            theory.read_input(name.trim(), &text.parse().unwrap_or_else(|_| Json::from(text)))
-        };
+        let read = |(name, text): (&str, &str)| theory.read_input(name.trim(), text);
         Ok(pairs.map(read).collect::<Result<_, _>>()?)
-    }
-
-    pub fn rules(&self, model: &mut Model) -> Result<Rules, Error> {
-        let mut rules = model.rules(&self.rules)?;
-        self.without.iter().try_for_each(|name| rules.remove(name))?;
-        Ok(rules)
     }
 }

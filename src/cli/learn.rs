@@ -4,33 +4,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::args::{Learn, Least, MeasureName, Options};
+use super::derivation::Derivation;
+use super::frontier::{nearest_misses, point_name, summary, table};
 use super::lines::Examples;
 use super::output::{Draft, check_replaceable, is_stamped, stamped};
-use super::score::show_time;
 use super::watch::{Timer, progress_bar, stop_on_interrupt};
 use super::{Verdict, note, say};
+use crate::Error;
 use crate::eval::Limits;
 use crate::learn::{self, Failure, Frontier, Goal, Measure, Minimize, Progress, Settings};
-use crate::syntax::{Diagnostic, plural};
-use crate::{Error, Model};
+use crate::syntax::{Diagnostic, Script};
 
 const BEST: &str = "best.theory";
 const SUMMARY: &str = "frontier.json";
 
-/// The version of the layout of `frontier.json`.
-const FORMAT: u32 = 1;
-
 /// The part of the time limit that the search gets. The rest is for measuring what it found.
 const SEARCH_SHARE: f64 = 0.95;
-
-fn point_name(index: usize) -> String {
-    format!("point-{:02}.theory", index + 1)
-}
 
 pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let started = Instant::now();
@@ -42,24 +35,32 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     }
     stop_on_interrupt(&limits.stop)?;
 
-    let mut model = Model::load(&args.theory)?;
-    let (rules, decision, pool) = (options.rules(&mut model)?, options.decision(&model.theory)?, options.pool()?);
-    let file = pool.install(|| Examples::read(&args.examples, &model, decision, options))?;
-    let inputs = model
-        .files
-        .iter()
-        .map(|file| &file.0)
-        .chain(&options.rules)
-        .chain([&args.examples])
-        .map(PathBuf::as_path)
-        .collect_vec();
+    let (derivation, pool) = (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
+    let Derivation { model, decision, script, .. } = &derivation;
+    let file = pool.install(|| Examples::read(&args.examples, model, *decision, options))?;
+    let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
+    let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain([&args.examples]);
+    let inputs = inputs.chain(&args.cost_on).chain(&args.script).map(PathBuf::as_path).collect_vec();
     earlier_results(&args.out, &inputs)?;
 
     let minimize = if let Least::Cost = args.minimize { Minimize::Cost } else { Minimize::Error };
-    let goal = Goal { max_error: args.max_error, max_cost: args.max_cost, max_time: args.max_time, minimize };
+    let goal = Goal {
+        max_error: args.max_error,
+        max_cost: args.max_cost,
+        max_time: args.max_time,
+        minimize,
+        first: args.first,
+    };
     let measure =
         args.measure.map(|name| if let MeasureName::Regret = name { Measure::Regret } else { Measure::Error });
-    let settings = Settings { goal, measure, max_tested: args.max_tested, seed: options.seed, limits };
+    let mut versions = derivation.table(args.strategy.into());
+    let space = match (&args.script, args.depth) {
+        (Some(_), _) => Some(versions.replay_all(script).map_err(|mistake| derivation.script_error(mistake))?),
+        (None, depth) => depth.map(|depth| versions.list(depth)).transpose()?,
+    };
+    let situations = in_use.as_ref().map(|file| file.examples.clone()).unwrap_or_default();
+    let settings =
+        Settings { goal, measure, max_tested: args.max_tested, seed: options.seed, space, in_use: situations, limits };
     let bar = progress_bar();
     bar.enable_steady_tick(std::time::Duration::from_millis(200));
     let progress = |Progress { tested, points, loss }| {
@@ -67,23 +68,21 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         bar.set_position((1000.0 * args.max_tested.map_or(by_time, |most| tested as f64 / most as f64)) as u64);
         bar.set_message(format!("{tested} tested, {points} on the frontier, the best at {loss:.3}"));
     };
-    let learned = pool.install(|| learn::learn(&model.theory, &rules, decision, &file.examples, &settings, &progress));
+    let learned = pool.install(|| learn::learn(&mut versions, &file.examples, &settings, &progress));
     bar.finish_and_clear();
-    let frontier = learned.map_err(|failure| match failure {
-        Failure::Example(index, fault) => file.blame(&model, index, fault.diagnostic),
-        Failure::Other(mistake) => model.error(mistake),
+    let frontier = learned.map_err(|failure| match (&failure, &in_use) {
+        (Failure::InUse(..), Some(in_use)) => in_use.failure(model, failure),
+        _ => file.failure(model, failure),
     })?;
 
     let (best, summary) = (frontier.best(&goal), summary(&frontier, &goal));
-    write(&args.out, &frontier, best, &summary, &inputs)?;
+    write(&args.out, &frontier, script, best, &summary, &inputs)?;
     say(if options.json { format!("{summary}\n") } else { table(&frontier, best, &args.out) })?;
     if best.is_none() {
-        note(
-            Error::from(Diagnostic::unplaced(format!(
-                "no theory on the frontier is within the bounds, so there is no {BEST}"
-            )))
-            .report(),
-        );
+        let unmet =
+            Diagnostic::unplaced(format!("no theory on the frontier is within the bounds, so there is no {BEST}"));
+        let unmet = if frontier.points.is_empty() { unmet } else { unmet.hint(nearest_misses(&frontier, &goal)) };
+        note(Error::from(unmet).report());
     }
     Ok(best.is_some())
 }
@@ -95,7 +94,7 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
     let mut results = Vec::new();
     for entry in fs::read_dir(folder).map_err(Error::file("read", folder))? {
         let path = entry.map_err(Error::file("read", folder))?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().replace(".script", ".theory");
         let number = name.strip_prefix("point-").and_then(|rest| rest.strip_suffix(".theory"));
         let is_summary = |bytes: &[u8]| {
             serde_json::from_slice(bytes).is_ok_and(|json: Json| json["tested"].is_u64() && json["frontier"].is_array())
@@ -116,17 +115,22 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
 fn write(
     folder: &Path,
     frontier: &Frontier,
+    head: &Script,
     best: Option<usize>,
     summary: &Json,
     inputs: &[&Path],
 ) -> Result<(), Error> {
-    let mut files = frontier
-        .points
-        .iter()
-        .enumerate()
-        .map(|(index, point)| (point_name(index), stamped(&point.text())))
-        .collect_vec();
-    files.extend(best.map(|best| (BEST.into(), files[best].1.clone())));
+    let from_folder = |path: &Path| {
+        let [path, folder] = [path, folder].map(|own| own.canonicalize().unwrap_or_else(|_| own.into()));
+        pathdiff::diff_paths(&path, folder).unwrap_or(path)
+    };
+    let named =
+        (0..frontier.points.len()).map(|index| (point_name(index), index)).chain(best.map(|best| (BEST.into(), best)));
+    let mut files = Vec::new();
+    for (name, point) in named.map(|(name, index)| (name, &frontier.points[index])) {
+        let script = Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder);
+        files.extend([(name.replace(".theory", ".script"), stamped(&script)), (name, stamped(&point.text()))]);
+    }
     files.push((SUMMARY.into(), format!("{summary:#}\n")));
     let drafts: Vec<_> = files
         .iter()
@@ -138,55 +142,4 @@ fn write(
         stale.retain(|old| *old != path);
     }
     stale.iter().try_for_each(|old| fs::remove_file(old).map_err(Error::file("remove", old)))
-}
-
-fn measure_name(frontier: &Frontier) -> &'static str {
-    if frontier.measure == Measure::Regret { "regret" } else { "error" }
-}
-
-fn summary(frontier: &Frontier, goal: &Goal) -> Json {
-    let points = frontier.points.iter().enumerate().map(|(index, point)| {
-        let score = &point.score;
-        json!({
-            "theory": point_name(index), "cost": score.cost(), "seconds": score.seconds, "error": score.error,
-            "error_unforced": score.error_unforced, "regret": score.regret, "assumptions": point.assumptions(),
-        })
-    });
-    json!({
-        "format": FORMAT, "tested": frontier.tested, "merged": frontier.merged, "finished": frontier.finished,
-        "measure": measure_name(frontier), "held_out": frontier.held_out, "best": frontier.best(goal).map(point_name),
-        "frontier": points.collect_vec(),
-    })
-}
-
-fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String {
-    let has_regret = frontier.points.iter().all(|point| point.score.regret.is_some());
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header(
-        ["theory", "ticks", "time", "error"]
-            .into_iter()
-            .chain(has_regret.then_some("regret"))
-            .chain(["assumptions", ""]),
-    );
-    for (index, point) in frontier.points.iter().enumerate() {
-        let score = &point.score;
-        let mut row = vec![
-            point_name(index),
-            format!("{:.0}", score.cost()),
-            show_time(score.seconds),
-            format!("{:.3}", score.error),
-        ];
-        row.extend(score.regret.map(|regret| format!("{regret:.3}")));
-        row.extend([point.assumptions().len().to_string(), if best == Some(index) { "best" } else { "" }.into()]);
-        table.add_row(row);
-    }
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let (tested, held_out) = (plural(frontier.tested, "candidate"), plural(frontier.held_out, "example"));
-    format!(
-        "{}\n\nTested {tested}, of which {} were equal-valued with cheaper ones. The figures are means over {held_out} that the search did not see.\nThe theories are in {}.\n",
-        table.trim_fmt(),
-        frontier.merged,
-        folder.display(),
-    )
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use serde_json::{Map, Value as Json};
+use serde_json_borrow::{Map, Value as Json};
 
 use super::args::Options;
-use crate::learn::Example;
+use crate::learn::{Example, Failure};
 use crate::model::read_text;
-use crate::syntax::{Diagnostic, Span};
-use crate::theory::Decision;
+use crate::syntax::{Diagnostic, Name, Span};
+use crate::theory::{Decision, Theory, Value};
 use crate::{Error, Model};
 
 /// How many faulty lines of one file are reported.
@@ -34,9 +34,9 @@ pub fn lines<'l>(file: &'l str, first: usize, text: &'l str) -> impl Iterator<It
 }
 
 impl Line<'_> {
-    pub fn fields(&self) -> Result<Map<String, Json>, Diagnostic> {
+    pub fn fields(&self) -> Result<Map<'_>, Diagnostic> {
         const SHAPE: &str = "each line holds one whole JSON object";
-        match self.text.parse::<Json>() {
+        match serde_json::from_str(self.text) {
             Ok(Json::Object(fields)) => Ok(fields),
             Ok(_) => Err(Diagnostic::unplaced("this is not a JSON object").hint(SHAPE)),
             Err(error) => {
@@ -60,6 +60,8 @@ impl Line<'_> {
     }
 }
 
+type Reader = fn(&Theory, Decision, &Map, &[(Name, Value)]) -> Result<Example, Diagnostic>;
+
 /// A file of examples.
 pub struct Examples {
     file: String,
@@ -69,10 +71,25 @@ pub struct Examples {
 
 impl Examples {
     pub fn read(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
+        Examples::read_by(Example::read, path, model, decision, options)
+    }
+
+    /// Situations, whose labels do not matter.
+    pub fn unlabelled(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
+        Examples::read_by(Example::unlabelled, path, model, decision, options)
+    }
+
+    fn read_by(
+        reader: Reader,
+        path: &Path,
+        model: &Model,
+        decision: Decision,
+        options: &Options,
+    ) -> Result<Self, Error> {
         let (file, text, settings) = (path.display().to_string(), read_text(path)?, options.settings(&model.theory)?);
         let all: Vec<_> = lines(&file, 1, &text).collect();
         let read: Vec<_> =
-            all.par_iter().map(|line| Example::read(&model.theory, decision, &line.fields()?, &settings)).collect();
+            all.par_iter().map(|line| reader(&model.theory, decision, &line.fields()?, &settings)).collect();
         let faulty: Vec<_> =
             all.iter().zip(&read).filter_map(|(line, read)| Some((line, read.as_ref().err()?))).collect();
         if !faulty.is_empty() {
@@ -91,6 +108,13 @@ impl Examples {
             return Err(Diagnostic::unplaced(format!("there are no examples in {file}")).into());
         }
         Ok(Examples { file, text, examples: read.into_iter().flatten().collect() })
+    }
+
+    pub fn failure(&self, model: &Model, failure: Failure) -> Error {
+        match failure {
+            Failure::Example(index, fault) | Failure::InUse(index, fault) => self.blame(model, index, fault.diagnostic),
+            Failure::Other(mistake) => model.error(mistake),
+        }
     }
 
     /// The error for a mistake about the example with this index.

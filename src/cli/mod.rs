@@ -4,7 +4,10 @@ mod args;
 mod ask;
 mod build;
 mod check;
+mod derivation;
 mod derive;
+mod explain;
+mod frontier;
 mod induce;
 mod learn;
 mod lines;
@@ -53,10 +56,11 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Run { theory, expr: None, values } => run::situations(&theory, values, &options),
         Command::Test { theory } => run::tests(&theory, &options),
         Command::Score { theory, examples } => score::score(&theory, &examples, &options),
-        Command::Derive { theory, strategy, depth } => derive::derive(&theory, strategy.into(), depth, &options),
+        Command::Derive(derive) => derive::derive(&derive, &options),
         Command::Induce(induce) => induce::induce(&induce, &options),
         Command::Simplify(simplify) => simplify::simplify(&simplify, &options),
         Command::Learn(learn) => learn::learn(&learn, &options),
+        Command::Explain(explain) => explain::explain(&explain, &options),
         Command::Build { theory, out } => build::build(&theory, &out, &options),
     }
 }

@@ -11,7 +11,7 @@ use super::watch::Timer;
 use super::{Verdict, say};
 use crate::Model;
 use crate::eval::Limits;
-use crate::learn::{self, Failure};
+use crate::learn::{self};
 use crate::theory::Category;
 
 /// A time to three figures, in the unit that suits it.
@@ -32,10 +32,7 @@ pub fn score(path: &Path, examples: &Path, options: &Options) -> Verdict {
     let examples = file.examples.iter().collect_vec();
     let scored = pool
         .install(|| learn::score(&model.theory, decision, &examples, &limits, options.interpret, &|| timer.start()));
-    let score = scored.map_err(|failure| match failure {
-        Failure::Example(index, fault) => file.blame(&model, index, timer.explain(*fault)),
-        Failure::Other(mistake) => model.error(mistake),
-    })?;
+    let score = scored.map_err(|failure| file.failure(&model, failure))?;
 
     let ticks = Category::NAMES.into_iter().zip(score.ticks);
     if options.json {

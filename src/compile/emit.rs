@@ -263,8 +263,12 @@ impl<'t> Emitter<'t, '_> {
         let flag = self.register(register!(stop));
         let stop = self.builder.ins().atomic_load(I8, TRUSTED, flag);
         self.exit_if(stop, self.stopped);
-        if self.job.meter == Meter::Total {
-            let (spent, budget) = (self.clock(0), self.register(register!(budget)));
+        if self.job.meter != Meter::Off {
+            let spent = (1..self.counters.len()).fold(self.clock(0), |spent, index| {
+                let more = self.clock(index);
+                self.builder.ins().iadd(spent, more)
+            });
+            let budget = self.register(register!(budget));
             let over = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, spent, budget);
             self.exit_if(over, self.stopped);
         }

@@ -10,6 +10,9 @@ use super::links::Helper;
 use crate::eval::layout;
 use crate::theory::{Kind, Node, Primitive, Question, Record, Type, VariableId};
 
+/// The most fields that a record may have for its position to be worked out in line.
+const MAX_DIGITS: usize = 5;
+
 /// The condition codes of a comparison: for signed integers, and for floats.
 fn conditions(primitive: Primitive) -> Option<(IntCC, FloatCC)> {
     Some(match primitive {
@@ -55,6 +58,11 @@ impl<'t> Emitter<'t, '_> {
                 self.fail_unless_below(b, length);
                 let address = self.builder.ins().iadd(a, b);
                 self.load(representation(&node.ty), address, 1)
+            }
+            (Primitive::Position, Type::Record(record))
+                if record.fields.len() <= MAX_DIGITS && record.types().all(Type::is_scalar) =>
+            {
+                self.record_position(record, node, a)
             }
             _ if !ty.is_scalar() => return None,
             _ if conditions(primitive).is_some() => self.compare(primitive, ty, a, b),
@@ -266,6 +274,33 @@ impl<'t> Emitter<'t, '_> {
         self.jump(join, &[looked_up]);
         self.enter(join);
         number
+    }
+
+    /// `int` of a record. The machine takes over where a range is large enough to overflow, or has no size yet.
+    fn record_position(&mut self, record: &Record, node: &Node, value: Value) -> Value {
+        let (small, large, (join, position)) = (self.block(), self.block(), self.joining(I64));
+        let zero = self.int(0);
+        let mut digits = zero;
+        for ty in record.types() {
+            let size = match ty {
+                Type::Range(range) => self.global(I64, self.globals.range(range) + 1),
+                Type::Enum(enumeration) => self.int(enumeration.values.len() as i64),
+                _ => continue,
+            };
+            let greatest = self.builder.ins().iadd_imm_s(size, -1);
+            digits = self.builder.ins().bor(digits, greatest);
+        }
+        let fits = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, digits, 1 << (63 / MAX_DIGITS));
+        self.branch(fits, small, large);
+        self.builder.set_cold_block(large);
+        self.enter(small);
+        let in_line = self.position(zero, &node.args[0].ty, value);
+        self.jump(join, &[in_line]);
+        self.enter(large);
+        let handed_over = self.hand_over(Helper::Perform, node, &[value]);
+        self.jump(join, &[handed_over]);
+        self.enter(join);
+        position
     }
 
     fn position(&mut self, before: Value, ty: &Type, value: Value) -> Value {

@@ -2,12 +2,14 @@
 
 use itertools::Itertools;
 
+use super::tabulate::tabulated;
 use super::{ChoiceId, Table, placeholder, placeholder_number};
 use crate::rewrite::{Fresh, cost, substitute};
 use crate::syntax::{Assumption, Expr, Op};
+use crate::theory::Type;
 
 /// A body that costs no more than this, which is about one call, is written out where it is used.
-const TRIVIAL_COST: u64 = 72;
+const TRIVIAL_COST: u64 = 90;
 
 pub struct Body {
     /// Its placeholders are numbered by choice, and are given only the arguments that are used.
@@ -27,17 +29,34 @@ impl Table<'_> {
     /// Not for a choice that recurs, which has the body of the one that it recurs to.
     pub(super) fn body(&self, id: ChoiceId) -> &Body {
         self.choices[id.0].body.get_or_init(|| {
-            let parameters = &self.site(self.choice(id).site).0.parameters;
-            let fresh = Fresh::beyond([]).avoiding(parameters.iter().map(|parameter| parameter.0));
-            let mut expansion = Expansion { table: self, fresh, assumptions: Vec::new() };
-            let term = expansion.choice(id, parameters.iter().map(|parameter| Expr::leaf(parameter.0)).collect());
-            let result = |number| self.site(self.choice(ChoiceId(number)).site).1.result.clone();
-            let callees = term.subterms().filter_map(|call| Some((call.op(), result(placeholder_number(call)?))));
-            let term = self.rewriter.simplify(&term, &callees.chain(parameters.iter().cloned()).collect_vec());
-            let free = term.free();
-            let uses = parameters.iter().map(|parameter| free.contains(&parameter.0)).collect();
-            Body { term, uses, assumptions: expansion.assumptions.into_iter().unique().collect() }
+            let (term, scope, assumptions) = self.expanded(id);
+            let term = tabulated(&self.rewriter, &self.rewriter.simplify(&term, &scope), scope);
+            let (free, parameters) = (term.free(), &self.site(self.choice(id).site).0.parameters);
+            Body { uses: parameters.iter().map(|parameter| free.contains(&parameter.0)).collect(), term, assumptions }
         })
+    }
+
+    /// The body before it is simplified, the types of what it uses, and what it assumes.
+    pub(super) fn expanded(&self, id: ChoiceId) -> (Expr, Vec<(Op, Type)>, Vec<Assumption>) {
+        let parameters = &self.site(self.choice(id).site).0.parameters;
+        let fresh = Fresh::beyond([]).avoiding(parameters.iter().map(|parameter| parameter.0));
+        let mut expansion = Expansion { table: self, fresh, assumptions: Vec::new() };
+        let term = expansion.choice(id, parameters.iter().map(|parameter| Expr::leaf(parameter.0)).collect());
+        let result = |number| self.site(self.choice(ChoiceId(number)).site).1.result.clone();
+        let callees = term.subterms().filter_map(|call| Some((call.op(), result(placeholder_number(call)?))));
+        let scope = callees.chain(parameters.iter().cloned()).collect();
+        (term, scope, expansion.assumptions.into_iter().unique().collect())
+    }
+
+    /// Whether a choice is part of its caller's body, and not a function.
+    pub(super) fn is_written_out(&self, id: ChoiceId) -> bool {
+        let choice = self.choice(id);
+        let is_recurred_to = choice.children.iter().any(|below| self.choices[below.0].open.contains(&choice.site));
+        let is_trivial = |term: &Expr| cost(term) <= TRIVIAL_COST || term.is_builtin("certain");
+        !self.is_named(choice.site)
+            || self.version(choice).is_some_and(|version| {
+                version.step.is_none() || version.test.is_none() && !is_recurred_to && is_trivial(&self.body(id).term)
+            })
     }
 }
 
@@ -80,11 +99,11 @@ impl Expansion<'_, '_> {
         if table.subject(choice.site).name().is_none() {
             return self.choice(child, args);
         }
-        let Some(version) = table.version(choice) else { return placeholder(child.0, args) };
+        if table.version(choice).is_none() {
+            return placeholder(child.0, args);
+        }
         let body = table.body(child);
-        let is_recurred_to = choice.children.iter().any(|below| table.choices[below.0].open.contains(&choice.site));
-        let trivial = cost(&body.term) <= TRIVIAL_COST && !is_recurred_to;
-        if trivial && version.test.is_none() || version.step.is_none() {
+        if table.is_written_out(child) {
             self.assumptions.extend_from_slice(&body.assumptions);
             return self.apply(child, &body.term, args, |_, term| term);
         }

@@ -69,7 +69,7 @@ impl Table<'_> {
         self.choices.get_index(id.0).expect("choices are never removed").0
     }
 
-    pub(super) fn version(&self, choice: &Choice) -> Option<&Version> {
+    pub fn version(&self, choice: &Choice) -> Option<&Version> {
         if let Pick::Version(index) = choice.pick { Some(&self.known_versions(choice.site)[index]) } else { None }
     }
 
@@ -83,22 +83,28 @@ impl Table<'_> {
         self.choices[id.0].open.iter().all(|site| above.contains(site))
     }
 
+    /// `top` and the choices below it, shallowest first.
+    pub fn all_below(&self, top: ChoiceId) -> IndexSet<ChoiceId> {
+        let (mut met, mut next) = (IndexSet::from([top]), 0);
+        while let Some(&id) = met.get_index(next) {
+            met.extend(&self.choice(id).children);
+            next += 1;
+        }
+        met
+    }
+
     /// The shallowest choice for `site` below `top`.
     pub fn find_below(&self, top: ChoiceId, site: SiteId) -> Option<ChoiceId> {
-        let mut met: IndexSet<_> = self.choice(top).children.iter().copied().collect();
-        for next in 0.. {
-            let id = *met.get_index(next)?;
-            if self.choice(id).site == site {
-                return Some(id);
-            }
-            met.extend(&self.choice(id).children);
-        }
-        None
+        self.all_below(top).into_iter().skip(1).find(|&id| self.choice(id).site == site)
     }
 
     /// Whether the site is a variable's or a function's own.
     pub fn is_named(&self, site: SiteId) -> bool {
         self.subject(site).name().is_some()
+    }
+
+    pub fn is_variable(&self, site: SiteId) -> bool {
+        matches!(self.subject(site), Subject::Variable(_))
     }
 
     pub fn intern(&mut self, choice: Choice) -> ChoiceId {
@@ -134,8 +140,7 @@ impl Table<'_> {
         }
         self.versions(site);
         let pick = if path < MAX_PATH { self.pick(site, above, policy) } else { self.cut(site) };
-        let spent =
-            self.opens(site, pick) && matches!(self.subject(site), Subject::Variable(_)) && policy.depth != u8::MAX;
+        let spent = self.opens(site, pick) && self.is_variable(site) && policy.depth != u8::MAX;
         let (above, below) =
             (self.above_children(site, pick, above), Policy { depth: policy.depth - u8::from(spent), ..policy });
         let children = self
@@ -148,10 +153,10 @@ impl Table<'_> {
         chosen
     }
 
-    /// The version that `policy` takes at a site with nothing above it.
-    pub(super) fn first_version(&mut self, site: SiteId, policy: Policy) -> usize {
+    /// What `policy` takes at a site.
+    pub fn default_pick(&mut self, site: SiteId, above: &[SiteId], policy: Policy) -> Pick {
         self.versions(site);
-        if let Pick::Version(index) = self.pick(site, &[], policy) { index } else { 0 }
+        self.pick(site, above, policy)
     }
 
     pub fn sites_called(&mut self, site: SiteId, pick: Pick) -> Vec<SiteId> {
@@ -195,7 +200,9 @@ impl Table<'_> {
         let unfolded = self.first(site, Version::unfolds).filter(|_| self.is_named(site));
         let exact = |version: &Version| version.assumptions().next().is_none();
         unfolded.or_else(|| {
-            self.first(site, |version| exact(version) || !version.children.is_empty() && !version.assumes("FI"))
+            self.first(site, |version| {
+                exact(version) || !version.children.is_empty() && !version.assumes("FI") && !version.assumes("AA")
+            })
         })
     }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Question, Site, SiteId, Subject, Table, Version, placeholder};
-use crate::rewrite::{Fresh, Resolver, is_query, substitute};
+use crate::rewrite::{Fresh, Resolver, is_query, present, substitute};
 use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped};
 use crate::theory::{Kind, Symbol, Theory, Type};
 
@@ -31,15 +31,21 @@ struct Folder<'f, 't> {
     /// The sites called so far, with their result types, and then the locals in scope.
     scope: Vec<(Op, Type)>,
     children: Vec<SiteId>,
+    places: Vec<String>,
+}
+
+/// What a script calls a question: its text without the givens.
+pub fn place(term: &Expr) -> String {
+    let asked = if is_query(term) { term.with_args([term.args()[0].clone()]) } else { term.clone() };
+    present(&[], &asked, &|_| false).1.to_string()
 }
 
 impl Table<'_> {
-    /// `term` with a placeholder for each question in it, and the sites of those. With `keep_top`, `term` itself is
-    /// left as it is and only its parts are folded.
-    pub(super) fn fold(&mut self, term: &Expr, parameters: &[(Op, Type)], keep_top: bool) -> (Expr, Vec<SiteId>) {
-        let mut folder = Folder { table: self, scope: parameters.to_vec(), children: Vec::new() };
+    /// `term` as a version, with a placeholder for each question in it. With `keep_top`, only its parts are folded.
+    pub(super) fn fold(&mut self, term: &Expr, parameters: &[(Op, Type)], keep_top: bool) -> Version {
+        let mut folder = Folder { table: self, scope: parameters.to_vec(), children: Vec::new(), places: Vec::new() };
         let template = if keep_top { folder.descend(term) } else { folder.visit(term) };
-        (template, folder.children)
+        Version { children: folder.children, places: folder.places, ..Version::as_written(template) }
     }
 
     /// Adds the first site. Its one version asks for the value of an option, and lists the options exactly.
@@ -56,15 +62,15 @@ impl Table<'_> {
             Site { subject: Subject::Decision, result: theory.table_types(self.decision).0.clone(), versions: None };
         self.sites.insert(Question { term: term.clone(), parameters: parameters.clone() }, site);
 
-        let mut folder = Folder { table: self, scope: parameters, children: Vec::new() };
+        let mut folder = Folder { table: self, scope: parameters, children: Vec::new(), places: Vec::new() };
         let template = folder.decision(&term);
-        let version = Version::as_written(template, folder.children);
+        let version = Version { children: folder.children, places: folder.places, ..Version::as_written(template) };
         self.sites[Table::ROOT.0].versions = Some(vec![version]);
     }
 }
 
 /// The decision's body with nothing left of the options' values.
-pub fn without_values(body: &Expr) -> Expr {
+fn without_values(body: &Expr) -> Expr {
     match body.args() {
         [variable, value, rest] => {
             let rest = without_values(rest);
@@ -94,8 +100,15 @@ impl Folder<'_, '_> {
         let options = clauses.args()[0].args();
         self.bind(&options[0], Binding::Element(&options[1]));
         let value = &generator.args()[0];
-        let value = self.as_site(value).unwrap_or_else(|| self.anonymous(value, Vec::new()));
+        let call = self.as_site(value).unwrap_or_else(|| self.anonymous(value, Vec::new()));
+        let value = self.placed(call, value);
         body.with_args([generator.with_args([value, clauses.clone()])])
+    }
+
+    /// Notes that the call just made stands for `term`.
+    fn placed(&mut self, call: Expr, term: &Expr) -> Expr {
+        self.places.push(place(term));
+        call
     }
 
     fn as_site(&mut self, term: &Expr) -> Option<Expr> {
@@ -196,11 +209,7 @@ fn numbered(parameters: impl Iterator<Item = (Name, Type)>) -> Vec<(Op, Type)> {
 
 impl Scoped for Folder<'_, '_> {
     fn bind(&mut self, variable: &Expr, binding: Binding) -> Expr {
-        let ty = match binding {
-            Binding::Let(value) => self.type_of(value),
-            Binding::Element(list) => self.type_of(list).map(|list| list.element().clone()),
-        };
-        self.scope.push((variable.op(), ty.unwrap_or(Type::Unknown)));
+        self.scope.push((variable.op(), self.table.rewriter.type_of_bound(binding, &self.scope)));
         variable.clone()
     }
 
@@ -209,6 +218,9 @@ impl Scoped for Folder<'_, '_> {
     }
 
     fn visit(&mut self, term: &Expr) -> Expr {
-        self.as_site(term).unwrap_or_else(|| self.descend(term))
+        match self.as_site(term) {
+            Some(call) => self.placed(call, term),
+            None => self.descend(term),
+        }
     }
 }

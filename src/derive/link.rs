@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::memoise::worth_memoising;
 use super::stand_alone::with_support;
-use super::{ChoiceId, Pick, Question, SiteId, Subject, Table, placeholder_number};
-use crate::rewrite::{Fresh, is_query, present, substitute};
+use super::{Choice, ChoiceId, Pick, Policy, Question, SiteId, Subject, Table, Version, placeholder_number};
+use crate::rewrite::{Fresh, is_query, present, replaced, substitute};
 use crate::syntax::{Assumption, Binary, Definition, Expr, Item, Name, Op, Parameter, Role};
 use crate::theory::Type;
 
@@ -18,6 +18,8 @@ pub struct Derived {
     pub assumptions: Vec<Assumed>,
     /// Whether a query is left in it, to be answered exactly.
     pub infers: bool,
+    /// The choice that each derived function came from.
+    pub functions: Vec<(Name, ChoiceId)>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -56,17 +58,23 @@ impl Table<'_> {
         linker.finish()
     }
 
-    /// The theory that lists the same options as the original, and values them all alike.
-    pub fn indifferent(&self) -> Derived {
-        let (question, site) = self.site(Table::ROOT);
-        let (name, body) = (self.decision.name, super::fold::without_values(&question.term));
-        let decision =
-            Linked { name, parameters: question.parameters.clone(), result: site.result.clone(), body, memo: false };
-        let mut linker = Linker::new(self);
-        linker.functions.push((name, Some(decision), &[]));
-        let assumption =
-            Assumption { family: Name::new("FI"), sentence: "every option is as good as any other".into() };
-        Derived { assumptions: vec![Assumed { place: name, assumption }], ..linker.finish() }
+    /// The theory that lists the same options as the original, and takes each site in their values for a constant.
+    pub fn indifferent(&mut self) -> ChoiceId {
+        let pick = Pick::Version(0);
+        let called = self.sites_called(Table::ROOT, pick);
+        let constant = |site| {
+            let is_constant = |version: &Version| {
+                version.test.is_none()
+                    && version.children.is_empty()
+                    && version.steps().any(|step| step.constant.is_some())
+            };
+            match self.versions(site).iter().position(is_constant) {
+                Some(index) => self.intern(Choice { site, pick: Pick::Version(index), children: Vec::new() }),
+                None => self.default_choice(site, &[], Policy::PLAIN),
+            }
+        };
+        let children = called.into_iter().map(constant).collect();
+        self.intern(Choice { site: Table::ROOT, pick, children })
     }
 
     /// What the function for a site is called, before it is told apart from its namesakes.
@@ -117,7 +125,7 @@ impl<'l, 't> Linker<'l, 't> {
 
         let outer = self.above.len();
         self.above.extend(table.opens(choice.site, choice.pick).then_some((id, name)));
-        let term = self.calls(&body.term);
+        let term = self.calls(&self.with_outcomes_named(&body.term));
         self.above.truncate(outer);
 
         let used =
@@ -141,6 +149,30 @@ impl<'l, 't> Linker<'l, 't> {
         name
     }
 
+    /// Calls each outcome of a variable, and each known value of one, after that variable.
+    fn with_outcomes_named(&self, term: &Expr) -> Expr {
+        let renaming = |clause: &Expr| {
+            let [variable, list] = clause.args().first_chunk().filter(|_| clause.op() == Op::For)?;
+            let subject = self.table.subject(self.table.choice(ChoiceId(placeholder_number(list)?)).site);
+            let (Subject::Variable(name), Op::Local(_, number)) = (subject, variable.op()) else { return None };
+            Some((variable.clone(), Expr::leaf(Op::Local(name, number))))
+        };
+        let known = |binding: &Expr| {
+            let [variable, value] = binding.args().first_chunk().filter(|_| binding.op() == Op::Let)?;
+            let (field, whole) =
+                if let Op::Field(name) = value.op() { (Some(name), &value.args()[0]) } else { (None, value) };
+            let asked = whole.is_builtin("value").then(|| whole.args()[0].op())?;
+            let (Op::Name(name), Op::Local(_, number)) = (asked, variable.op()) else { return None };
+            Some((
+                variable.clone(),
+                Expr::leaf(Op::Local(Name::new(&format!("known_{}", field.unwrap_or(name))), number)),
+            ))
+        };
+        term.subterms()
+            .filter_map(|part| renaming(part).or_else(|| known(part)))
+            .fold(term.clone(), |term, (old, new)| replaced(&term, &old, &new))
+    }
+
     /// Replaces each placeholder by a call of its function.
     fn calls(&mut self, term: &Expr) -> Expr {
         let Some(callee) = placeholder_number(term).map(ChoiceId) else { return term.map_args(|arg| self.calls(arg)) };
@@ -159,21 +191,27 @@ impl<'l, 't> Linker<'l, 't> {
 
     /// Makes a constant of each loop that depends on the inputs alone.
     fn hoist(&mut self, term: &Expr, owner: Name) -> Expr {
+        self.hoist_from(term, owner, false)
+    }
+
+    /// A generator is a value of its own only where it is `indexed`.
+    fn hoist_from(&mut self, term: &Expr, owner: Name, indexed: bool) -> Expr {
         let rewriter = &self.table.rewriter;
         let loops = |part: &Expr| part.is_generator() || ["evenly", "mean"].iter().any(|name| part.is_builtin(name));
         let may_be_costly = |name| rewriter.theory.symbol(name).is_none() || self.table.costly.contains(&name);
         let is_cheap = |part: &Expr| !is_query(part) && !matches!(part.op(), Op::Name(name) if may_be_costly(name));
         let is_closed = || term.free().iter().all(|op| !matches!(op, Op::Local(..))) && rewriter.is_fixed(term);
-        let is_value =
-            matches!(term.op(), Op::Builtin(_) | Op::Binary(_) | Op::Unary(_) | Op::If | Op::Let | Op::Index);
+        let is_value = indexed && term.is_generator()
+            || matches!(term.op(), Op::Builtin(_) | Op::Binary(_) | Op::Unary(_) | Op::If | Op::Let | Op::Index);
         if is_query(term) || !term.subterms().any(loops) {
             term.clone()
         } else if is_value && is_closed() && term.subterms().all(is_cheap) {
-            let name = Name::new(&format!("{owner}_constant")).avoiding(|name| self.is_taken(name));
+            let name = Name::new(&format!("{owner}_{}", if indexed { "table" } else { "constant" }))
+                .avoiding(|name| self.is_taken(name));
             let term = substitute(term, Vec::new(), &mut Fresh::beyond([]));
             Expr::leaf(Op::Name(*self.constants.entry(term).or_insert(name)))
         } else {
-            term.map_args(|arg| self.hoist(arg, owner))
+            term.map_args(|arg| self.hoist_from(arg, owner, term.op() == Op::Index))
         }
     }
 
@@ -232,6 +270,12 @@ impl<'l, 't> Linker<'l, 't> {
         definitions.push(Definition { body: Some(body), ..original.clone() });
 
         let (items, infers) = with_support(theory, definitions);
-        Derived { items, assumptions, infers }
+        let choice_of = |name| self.done.iter().filter(|done| *done.1 == name).map(|done| done.0.0).min();
+        Derived {
+            items,
+            assumptions,
+            infers,
+            functions: functions.iter().filter_map(|own| Some((own.name, choice_of(own.name)?))).collect(),
+        }
     }
 }

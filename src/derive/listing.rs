@@ -1,31 +1,20 @@
 //! The version table as people read it: each function, its versions, and their derivation records.
 
+use std::collections::VecDeque;
 use std::fmt;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Policy, SiteId, Subject, Table, Version, placeholder, placeholder_number};
+use super::{Pick, Policy, SiteId, Strategy, Subject, Table, Version, placeholder, placeholder_number};
 use crate::rewrite::{Fresh, Step, is_query, present, substitute};
-use crate::syntax::{Expr, Name, Op};
+use crate::syntax::{Expr, Name, Op, Operator};
 
 const WIDTH: usize = 100;
 
 /// How many sites of one body are written out. A user's rule can lead on for ever.
 const MAX_PLACES: usize = 400;
-
-/// Which versions to generate: Figures 2-23 and 2-24 of Ellman's thesis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Strategy {
-    /// Every variable with and without an if-known test.
-    Full,
-    /// An if-known test only where the givens can mention the variable.
-    #[default]
-    A,
-    /// Only versions that differ in what they take from the givens.
-    B,
-}
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -85,12 +74,12 @@ struct Writer<'w, 't> {
 
 impl Table<'_> {
     /// Lists the decision and the functions below it. Variables are unfolded only in the first `depth` levels.
-    pub fn listing(&mut self, strategy: Strategy, depth: usize) -> Listing {
+    pub fn listing(&mut self, depth: usize) -> Listing {
         let mut levels = IndexMap::from([(Table::ROOT, 0)]);
         let mut functions = Vec::new();
         while let Some((&site, &level)) = levels.get_index(functions.len()) {
             let mut callees = Vec::new();
-            functions.push(self.list_function(site, strategy, level <= depth, &mut callees));
+            functions.push(self.list_function(site, level <= depth, &mut callees));
             for callee in callees {
                 levels.entry(callee).or_insert(level + 1);
             }
@@ -98,25 +87,15 @@ impl Table<'_> {
         Listing { functions }
     }
 
-    fn list_function(
-        &mut self,
-        site: SiteId,
-        strategy: Strategy,
-        unfold: bool,
-        callees: &mut Vec<SiteId>,
-    ) -> ListedFunction {
+    fn list_function(&mut self, site: SiteId, unfold: bool, callees: &mut Vec<SiteId>) -> ListedFunction {
         let (all, parameters) = (self.versions(site).to_vec(), self.site(site).0.parameters.clone());
         let locals = parameters.iter().map(|parameter| parameter.0).collect_vec();
-        let (is_variable, testable) =
-            (matches!(self.subject(site), Subject::Variable(_)), all.iter().any(|own| own.test.is_some()));
-        let is_listed = |version: &&Version| {
-            let (deep, tested) = (!version.children.is_empty(), version.test.is_some());
-            let distinct = if tested || !testable { deep == unfold } else { !deep };
-            version.step.is_none()
-                || (unfold || !deep)
-                    && (strategy != Strategy::B
-                        || !is_variable
-                        || distinct && (version.unfolds() || !version.assumes("FI")))
+        let is_restricted = self.strategy == Strategy::B && matches!(self.subject(site), Subject::Variable(_));
+        let generated = self.generated(site, unfold.into());
+        let is_listed = |(index, version): &(usize, &Version)| match is_restricted {
+            _ if version.step.is_none() => true,
+            true => generated.contains(&Pick::Version(*index)),
+            false => unfold || version.children.is_empty(),
         };
         let (mut versions, mut places) = (Vec::new(), Vec::new());
         if site == Table::ROOT {
@@ -126,7 +105,7 @@ impl Table<'_> {
                 body: self.show(&locals, &self.site(site).0.term),
             });
         }
-        for version in all.iter().filter(is_listed) {
+        for (_, version) in all.iter().enumerate().filter(is_listed) {
             let mut writer = Writer {
                 table: self,
                 fresh: Fresh::beyond([]).avoiding(locals.clone()),
@@ -155,6 +134,28 @@ impl Table<'_> {
         ListedFunction { name: self.listed_name(site), parameters, versions, places }
     }
 
+    /// Each step that applies `rule` somewhere in the richest theory, with the places that lead to it.
+    pub fn applications(&mut self, rule: &str) -> Vec<(Vec<String>, Operator)> {
+        let root = self.default_choice(Table::ROOT, &[], Policy::RICH);
+        let (mut functions, mut met, mut found) = (VecDeque::from([(root, Vec::new())]), IndexSet::new(), Vec::new());
+        while let Some((function, path)) = functions.pop_front() {
+            let mut places = Vec::new();
+            self.places_in(function, &[], &mut places);
+            for (place, id, _) in places {
+                let (site, path) = (self.choice(id).site, [&path[..], &[place]].concat());
+                let operators =
+                    (0..self.known_versions(site).len()).map(|index| self.operator(site, Pick::Version(index)));
+                found.extend(
+                    operators
+                        .filter(|own| own.rule == rule || own.test.as_deref() == Some(rule))
+                        .map(|operator| (path.clone(), operator)),
+                );
+                functions.extend((self.is_named(site) && met.insert(site)).then_some((id, path)));
+            }
+        }
+        found
+    }
+
     fn list_place(&self, place: SiteId, taken: usize) -> Option<Place> {
         let others = self.known_versions(place).iter().enumerate().filter(|(index, _)| *index != taken);
         let rules =
@@ -173,11 +174,8 @@ impl Table<'_> {
     }
 
     fn show(&self, locals: &[Op], term: &Expr) -> String {
-        fn named(table: &Table, term: &Expr) -> Expr {
-            let name = |number| Op::Name(Name::new(&table.listed_name(SiteId(number))));
-            Expr::new(placeholder_number(term).map_or(term.op(), name), term.args().iter().map(|arg| named(table, arg)))
-        }
-        format!("{:WIDTH$}", present(locals, &named(self, term), &|name| self.rewriter.theory.symbol(name).is_some()).1)
+        let named = self.with_names(term, &|number| Name::new(&self.listed_name(SiteId(number))));
+        format!("{:WIDTH$}", present(locals, &named, &|name| self.rewriter.theory.symbol(name).is_some()).1)
     }
 }
 
@@ -194,7 +192,12 @@ impl Writer<'_, '_> {
         if self.table.subject(site).name().is_some() {
             return placeholder(site.0, term.args().to_vec());
         }
-        let taken = if self.places.len() < MAX_PLACES { self.table.first_version(site, Policy::RICH) } else { 0 };
+        let taken = if self.places.len() < MAX_PLACES {
+            self.table.default_pick(site, &[], Policy::RICH)
+        } else {
+            Pick::Version(0)
+        };
+        let taken = if let Pick::Version(index) = taken { index } else { 0 };
         self.places.push((site, taken));
         let version = self.table.versions(site)[taken].clone();
         let parameters =

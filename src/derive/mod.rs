@@ -13,19 +13,26 @@
 
 mod body;
 mod choice;
+mod explain;
 mod fold;
 mod link;
 mod listing;
 mod memoise;
+mod replay;
+mod space;
 mod stand_alone;
+mod tabulate;
+mod text;
 mod version;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 pub use choice::{Choice, ChoiceId, Pick, Policy, Recursion};
+pub use explain::Explanation;
 pub use link::{Assumed, Derived};
-pub use listing::{Listing, Strategy};
+pub use listing::Listing;
+pub use space::Strategy;
 pub use version::Version;
 
 use crate::rewrite::{Rewriter, Rules};
@@ -66,6 +73,7 @@ impl Subject {
 pub struct Table<'t> {
     rewriter: Rewriter<'t>,
     decision: Decision,
+    strategy: Strategy,
     sites: IndexMap<Question, Site>,
     /// The functions whose calls are sites.
     costly: Vec<Name>,
@@ -79,13 +87,20 @@ impl<'t> Table<'t> {
     pub fn new(theory: &'t Theory, rules: &'t Rules, decision: Decision, strategy: Strategy) -> Self {
         let rewriter = Rewriter::new(theory, rules, strategy == Strategy::Full);
         let (sites, choices, defaults) = Default::default();
-        let mut table = Table { rewriter, decision, sites, costly: fold::costly_functions(theory), choices, defaults };
+        let mut table =
+            Table { rewriter, decision, strategy, sites, costly: fold::costly_functions(theory), choices, defaults };
         table.add_decision();
         table
     }
 
     fn site(&self, id: SiteId) -> (&Question, &Site) {
         self.sites.get_index(id.0).expect("sites are never removed")
+    }
+
+    /// `term` with each placeholder made a call of the function that `name` gives for its number.
+    fn with_names(&self, term: &Expr, name: &dyn Fn(usize) -> Name) -> Expr {
+        let op = placeholder_number(term).map_or(term.op(), |number| Op::Name(name(number)));
+        Expr::new(op, term.args().iter().map(|arg| self.with_names(arg, name)))
     }
 
     fn subject(&self, id: SiteId) -> Subject {

@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{SiteId, Subject, Table};
-use crate::rewrite::{Goal, Step, is_query};
-use crate::syntax::{Assumption, Expr};
+use super::fold::place;
+use super::replay::{AS_WRITTEN, RECUR};
+use super::{Pick, Question, SiteId, Subject, Table};
+use crate::rewrite::{Fresh, Goal, Resolver, Step, is_query, replaced};
+use crate::syntax::{Assumption, Expr, Op, Operator, Scoped, Sources, is_written_as, parse_expr};
 
 /// One way to answer a site, with the record of how it was derived from the site as written.
 #[derive(Clone)]
@@ -15,11 +17,13 @@ pub struct Version {
     /// Its body, with a placeholder for each of `children`.
     pub template: Expr,
     pub children: Vec<SiteId>,
+    /// What scripts call each of them.
+    pub places: Vec<String>,
 }
 
 impl Version {
-    pub(super) fn as_written(template: Expr, children: Vec<SiteId>) -> Self {
-        Version { test: None, step: None, template, children }
+    pub(super) fn as_written(template: Expr) -> Self {
+        Version { test: None, step: None, template, children: Vec::new(), places: Vec::new() }
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -31,7 +35,7 @@ impl Version {
     }
 
     pub fn unfolds(&self) -> bool {
-        self.steps().any(|step| step.unfolds)
+        self.steps().any(|step| step.unfolded.is_some())
     }
 
     pub fn assumes(&self, family: &str) -> bool {
@@ -39,8 +43,28 @@ impl Version {
     }
 }
 
-fn replaced(term: &Expr, old: &Expr, new: &Expr) -> Expr {
-    if term == old { new.clone() } else { term.map_args(|arg| replaced(arg, old, new)) }
+/// The name of a version, but for its ordinal.
+fn operator_of(version: &Version) -> Operator {
+    let Some(step) = &version.step else { return Operator { rule: AS_WRITTEN.into(), ..Operator::default() } };
+    let (test, rule) = (version.test.as_ref().map(|test| test.rule.to_string()), step.rule.to_string());
+    Operator {
+        test,
+        rule,
+        part: step.part.as_ref().map(place),
+        constant: step.constant.as_ref().map(place),
+        ordinal: None,
+    }
+}
+
+/// Whether a script's operator could mean this one. What it leaves out may be anything.
+fn could_mean(written: &Operator, own: &Operator) -> bool {
+    let agrees = |written: &Option<String>, own: &Option<String>| {
+        written.as_ref().is_none_or(|written| own.as_ref().is_some_and(|own| is_written_as(written, own)))
+    };
+    written.test == own.test
+        && written.rule == own.rule
+        && agrees(&written.part, &own.part)
+        && agrees(&written.constant, &own.constant)
 }
 
 impl Table<'_> {
@@ -56,26 +80,76 @@ impl Table<'_> {
         self.site(id).1.versions.as_deref().unwrap_or_default()
     }
 
-    fn generate(&mut self, id: SiteId) -> Vec<Version> {
-        let (question, subject) = (self.site(id).0.clone(), self.subject(id));
-        let (term, parameters) = (&question.term, &question.parameters);
-        let goal = Goal { named: subject.name().is_some(), ..Goal::new(term, parameters) };
+    pub(super) fn places(&self, site: SiteId, pick: Pick) -> &[String] {
+        if let Pick::Version(index) = pick { &self.known_versions(site)[index].places } else { &[] }
+    }
+
+    /// What a script writes for this pick.
+    pub fn operator(&self, site: SiteId, pick: Pick) -> Operator {
+        let Pick::Version(index) = pick else { return Operator { rule: RECUR.into(), ..Operator::default() } };
+        let (versions, own) = (self.known_versions(site), operator_of(&self.known_versions(site)[index]));
+        let earlier = versions[..index].iter().filter(|other| could_mean(&own, &operator_of(other))).count();
+        Operator { ordinal: (earlier > 0).then_some(earlier + 1), ..own }
+    }
+
+    /// The version that a script means. One that only a script can ask for is added to the site.
+    pub(super) fn version_by(&mut self, site: SiteId, operator: &Operator) -> Option<usize> {
+        let nth = operator.ordinal.unwrap_or(1).checked_sub(1)?;
+        if let Some(known) =
+            self.versions(site).iter().positions(|version| could_mean(operator, &operator_of(version))).nth(nth)
+        {
+            return Some(known);
+        }
+        let constant = match &operator.constant {
+            Some(text) => Some(self.term_at(site, text)?),
+            None => None,
+        };
+        let unnamed = Operator { constant: None, ..operator.clone() };
+        let is_meant = |version: &Version| {
+            could_mean(&unnamed, &operator_of(version))
+                && version.steps().any(|step| step.constant.is_some()) == constant.is_some()
+        };
+        let version = self.derivations(site, true, constant.as_ref()).into_iter().filter(is_meant).nth(nth)?;
+        let versions = self.sites[site.0].versions.as_mut()?;
+        let known = versions
+            .iter()
+            .position(|other| other.template == version.template && operator_of(other) == operator_of(&version));
+        versions.extend(known.is_none().then_some(version));
+        Some(known.unwrap_or(versions.len() - 1))
+    }
+
+    /// The term for some text that may use a site's parameters.
+    fn term_at(&self, site: SiteId, text: &str) -> Option<Expr> {
+        let (question, mut sources) = (self.site(site).0, Sources::default());
+        let (file, locals) = (sources.add("", text), question.parameters.iter().map(|parameter| parameter.0));
+        let bound = locals
+            .clone()
+            .filter_map(|op| if let Op::Local(name, _) = op { Some((Op::Name(name), Expr::leaf(op))) } else { None })
+            .collect();
+        let fresh = &mut Fresh::beyond([&question.term]).avoiding(locals);
+        Some(Resolver { theory: Some(self.rewriter.theory), fresh, bound }.visit(&parse_expr(&sources, file).ok()?))
+    }
+
+    fn derivations(&mut self, id: SiteId, scripted: bool, constant: Option<&Expr>) -> Vec<Version> {
+        let Question { term, parameters } = &self.site(id).0.clone();
+        let goal = Goal { named: self.is_named(id), scripted, constant, ..Goal::new(term, parameters) };
         let asks_again = |step: &Step| step.result.subterms().contains(term);
         let (tests, plain): (Vec<_>, Vec<_>) = self.rewriter.steps(goal).into_iter().partition(asks_again);
         let after_test = if tests.is_empty() { Vec::new() } else { self.rewriter.steps(Goal { tested: true, ..goal }) };
         let tested = tests.iter().cartesian_product(after_test.iter().filter(|step| !asks_again(step)));
         let tested =
             tested.map(|(test, step)| (Some(test.clone()), step.clone(), replaced(&test.result, term, &step.result)));
-        let derivations = plain.into_iter().map(|step| (None, step.clone(), step.result)).chain(tested);
+        let all = plain.into_iter().map(|step| (None, step.clone(), step.result)).chain(tested);
+        all.map(|(test, step, result)| Version { test, step: Some(step), ..self.fold(&result, parameters, false) })
+            .collect()
+    }
 
-        let (template, children) = match subject {
-            Subject::Anonymous if !is_query(term) => self.fold(term, parameters, true),
-            _ => (term.clone(), Vec::new()),
-        };
-        let mut versions = vec![Version::as_written(template, children)];
-        for (test, step, result) in derivations {
-            let (template, children) = self.fold(&result, parameters, false);
-            let version = Version { test, step: Some(step), template, children };
+    fn generate(&mut self, id: SiteId) -> Vec<Version> {
+        let Question { term, parameters } = &self.site(id).0.clone();
+        let is_plain = self.subject(id) == Subject::Anonymous && !is_query(term);
+        let mut versions =
+            vec![if is_plain { self.fold(term, parameters, true) } else { Version::as_written(term.clone()) }];
+        for version in self.derivations(id, false, None) {
             // Nothing can improve on an answer that is exact and asks nothing more.
             if is_query(term) && version.children.is_empty() && version.assumptions().next().is_none() {
                 versions.truncate(1);

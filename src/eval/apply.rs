@@ -59,6 +59,7 @@ impl Machine<'_> {
                 let best = self.best(args[0], ty.paired().1, primitive == Primitive::Argmax)?;
                 Ok(self.items(args[0])[2 * best[0]])
             }
+            Primitive::Observations => self.observations(args[0]),
             Primitive::Facts => self.facts(node.args.iter().map(|part| &part.ty).zip(args.iter().copied())),
             _ if primitive.is_scalar() => {
                 Ok(primitive.decide(self.compare(ty, args[0], args[1]), args[0], args[1]).expect("a comparison"))

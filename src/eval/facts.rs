@@ -13,8 +13,11 @@ use crate::theory::{Category, Constraint, Fact, Question, Type, Value, VariableI
 pub mod layout {
     /// 1 in an entry and 0 in facts, either of which `facts(...)` may be given.
     pub(super) const IS_ENTRY: usize = 0;
-    /// In facts: each variable's table, or 0.
-    pub const TABLES: usize = 1;
+    /// In facts: the same without their `:=` entries, or 0 if those have not been made. Options that add a `:=` to the
+    /// same facts share these, and so share what is remembered about them.
+    pub(super) const OBSERVED: usize = 1;
+    /// Each variable's table, or 0.
+    pub const TABLES: usize = 2;
 
     pub(super) const VARIABLE: usize = 1;
     pub(super) const NUMBER: usize = 2;
@@ -36,6 +39,13 @@ pub struct Entry {
     pub known: Option<Word>,
 }
 
+/// What an entry leaves: a value, or a sorted list of them.
+#[derive(Clone, Copy)]
+enum Left {
+    One(Word),
+    Several(Word),
+}
+
 impl Machine<'_> {
     pub(super) fn ask(&mut self, question: Question, id: VariableId, args: &[Word]) -> Run<Word> {
         let variable = self.theory.variable(id);
@@ -51,7 +61,10 @@ impl Machine<'_> {
             Question::Possible => match entry() {
                 None => self.range(id, number, arguments),
                 Some(entry) if entry.set || variable.ty.is_finite() || variable.definition.is_none() => {
-                    self.list(self.allowed(entry).to_vec().into_iter())
+                    match entry.known {
+                        Some(only) => self.list([only].into_iter()),
+                        None => Ok(self.load(entry.address, VALUE)),
+                    }
                 }
                 Some(entry) => {
                     let range = self.range(id, number, arguments)?;
@@ -152,39 +165,57 @@ impl Machine<'_> {
         operand: Word,
     ) -> Run<Word> {
         let ty = &self.theory.variable(id).ty;
-        let mut values = Key::new();
-        if question == Question::Among {
-            for index in 0..self.items(operand).len() {
-                let value = self.items(operand)[index];
-                values.extend(self.outside(ty, value)?.is_none().then_some(value));
-            }
-            self.sort(&mut values, ty, |&value| value);
-            values.dedup_by(|a, b| self.compare(ty, *a, *b).is_eq());
-        } else {
+        if question != Question::Among {
             self.check_within(ty, operand, Span::NOWHERE, |this| {
                 format!("the value given for `{}`", this.show_instance(id, arguments))
             })?;
-            values.push(operand);
+            return self.write_entry(id, number, arguments, Left::One(operand), question == Question::Set);
         }
+        if let Some((low, high)) = self.interval(ty, operand)
+            && self.outside(ty, low)?.or(self.outside(ty, high)?).is_none()
+        {
+            return self.write_entry(id, number, arguments, Left::Several(operand), false);
+        }
+        let mut values = Key::new();
+        for index in 0..self.items(operand).len() {
+            let value = self.items(operand)[index];
+            values.extend(self.outside(ty, value)?.is_none().then_some(value));
+        }
+        self.sort(&mut values, ty, |&value| value);
+        values.dedup_by(|a, b| self.compare(ty, *a, *b).is_eq());
         if values.is_empty() {
             let (instance, list) = (self.show_instance(id, arguments), self.show(operand, &Type::list(ty.clone())));
             return Err(Fault::mistake(format!("`{instance} in {list}` cannot hold: it leaves no value")));
         }
-        self.write_entry(id, number, arguments, &values, question == Question::Set)
+        let left = self.left(&values)?;
+        self.write_entry(id, number, arguments, left, false)
     }
 
-    fn write_entry(
-        &mut self,
-        id: VariableId,
-        number: u64,
-        arguments: &[Word],
-        values: &[Word],
-        set: bool,
-    ) -> Run<Word> {
-        let value = if let [only] = values { *only } else { self.list(values.iter().copied())? };
+    /// The ends of a list of several integers that count up one by one. An entry can keep such a list as it is.
+    fn interval(&self, ty: &Type, list: Word) -> Option<(Word, Word)> {
+        let items @ &[low, .., high] = self.items(list) else { return None };
+        let strays = || {
+            items.iter().enumerate().fold(0, |strays, (step, item)| strays | (item.wrapping_sub(low) ^ step as Word))
+        };
+        (ty.is_int() && (low as i64) < high as i64 && strays() == 0).then_some((low, high))
+    }
+
+    fn left(&mut self, values: &[Word]) -> Run<Left> {
+        if let [only] = values { Ok(Left::One(*only)) } else { self.list(values.iter().copied()).map(Left::Several) }
+    }
+
+    fn write_entry(&mut self, id: VariableId, number: u64, arguments: &[Word], left: Left, set: bool) -> Run<Word> {
+        let (Left::One(value) | Left::Several(value)) = left;
         self.entries += 1;
-        let entry =
-            self.record(&[1, id.0 as Word, number, (values.len() == 1).into(), value, set.into(), self.entries])?;
+        let entry = self.record(&[
+            1,
+            id.0 as Word,
+            number,
+            matches!(left, Left::One(_)).into(),
+            value,
+            set.into(),
+            self.entries,
+        ])?;
         self.record(arguments)?;
         Ok(entry)
     }
@@ -225,15 +256,41 @@ impl Machine<'_> {
             *shape = (shape.0.max(self.load(entry, NUMBER) as usize + 1), true);
         }
         for (variable, &(length, _)) in shapes.iter().enumerate().filter(|(_, shape)| shape.1) {
-            self.heap[facts + TABLES + variable] = self.list(std::iter::repeat_n(0, length))?;
-            for &whole in &wholes {
+            let table = self.allocate_zeroed(1 + length)?;
+            (self.heap[facts + TABLES + variable], self.heap[table]) = (table as Word, length as Word);
+            // The first table has nothing to conflict with.
+            if let Some(&first) = wholes.first() {
+                let (from, count) =
+                    (self.load(first, TABLES + variable) as usize + 1, self.table(first, variable).len());
+                self.heap.copy_within(from..from + count, table + 1);
+                self.tick(Category::Lists, count.div_ceil(8));
+            }
+            for &whole in wholes.iter().skip(1) {
                 for number in 0..self.table(whole, variable).len() {
                     self.insert(facts as Word, self.table(whole, variable)[number])?;
                 }
             }
         }
         entries.iter().try_for_each(|&entry| self.insert(facts as Word, entry))?;
+        let is_set = |&entry: &Word| self.load(entry, SET) == 1;
+        self.heap[facts + OBSERVED] = match wholes[..] {
+            _ if !entries.iter().any(is_set) && wholes.iter().all(|&whole| self.load(whole, OBSERVED) == whole) => {
+                facts as Word
+            }
+            [] if entries.iter().all(is_set) => self.globals.no_facts(),
+            [whole] if entries.iter().all(is_set) => self.load(whole, OBSERVED),
+            _ => 0,
+        };
         Ok(facts as Word)
+    }
+
+    pub(super) fn observations(&mut self, facts: Word) -> Run<Word> {
+        match self.load(facts, OBSERVED) {
+            0 => self.combine(
+                &self.entries(facts).iter().filter(|entry| !entry.set).map(|entry| entry.address).collect::<Key>(),
+            ),
+            observed => Ok(observed),
+        }
     }
 
     fn insert(&mut self, facts: Word, address: Word) -> Run<()> {
@@ -248,13 +305,23 @@ impl Machine<'_> {
             return Ok(());
         }
         let (old, new) = (self.entry_at(self.heap[place]), self.entry_at(address));
+        let ty = &self.theory.variable(new.variable).ty;
+        let ends = |values: &[Word]| (values[0] as i64, values[values.len() - 1] as i64);
+        let ((low, high), (first, last)) = (ends(self.allowed(old)), ends(self.allowed(new)));
+        let is_interval = ty.is_int() && high.abs_diff(low) == self.allowed(old).len() as u64 - 1;
+        // The new entry only narrows the old one.
+        if is_interval && low <= first && last <= high && (new.set || !old.set) {
+            self.heap[place] = address;
+            return Ok(());
+        }
         self.tick(Category::Comparisons, self.allowed(new).len());
         let both: Key = self.allowed(new).iter().copied().filter(|&value| self.allows(old, value)).collect();
         if both.is_empty() {
             let [old, new] = [old, new].map(|entry| self.theory.show_fact(&self.take_fact(entry)));
             return Err(Fault::mistake(format!("`{old}` and `{new}` conflict: they cannot both hold")));
         }
-        self.heap[place] = self.write_entry(new.variable, number, &self.arguments(new), &both, old.set || new.set)?;
+        let left = self.left(&both)?;
+        self.heap[place] = self.write_entry(new.variable, number, &self.arguments(new), left, old.set || new.set)?;
         Ok(())
     }
 

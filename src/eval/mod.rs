@@ -58,6 +58,8 @@ pub struct Limits {
     pub memory: u64,
     /// Ticks, for one decision or expression.
     pub ticks: u64,
+    /// What a tick of each category counts for in a cost. The limit above counts every tick as 1.
+    pub weights: [f64; Category::COUNT],
     /// Whether each run sets its inputs anew, and pays for the constants that it needs.
     pub charge_setup: bool,
     /// Set from another thread to stop the run.
@@ -66,7 +68,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { memory: 1 << 30, ticks: u64::MAX, charge_setup: false, stop: Arc::default() }
+        Limits {
+            memory: 1 << 30,
+            ticks: u64::MAX,
+            weights: [1.0; Category::COUNT],
+            charge_setup: false,
+            stop: Arc::default(),
+        }
     }
 }
 

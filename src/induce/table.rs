@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde_json::Value as Json;
 
 use super::Context;
 use crate::syntax::{Diagnostic, FileId, Name, Sources, Span, is_reserved};
@@ -210,9 +209,7 @@ impl Context<'_> {
             Type::U32 => within(i32::MIN.into()..=u32::MAX.into()).map(|word| (word as u32).into()),
             Type::U64 => within(i64::MIN.into()..=u64::MAX.into()).map(|word| word as Word),
             Type::Bool => truth(cell).map(Word::from).or_else(|| within(0..=1).map(|bit| bit as Word)),
-            _ => self
-                .records
-                .word(ty, &self.theory.read_named("", &cell.parse().unwrap_or_else(|_| Json::from(cell)), ty).ok()?),
+            _ => self.records.word(ty, &self.theory.read_loose("", cell, ty).ok()?),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Examples, and how wrong an answer to one is (Figure 4-24 of Ellman's thesis).
 
 use itertools::Itertools;
-use serde_json::{Map, Value as Json};
+use serde_json_borrow::Map;
 
 use crate::eval::{Answer, Fault, Run};
 use crate::syntax::{Diagnostic, Name, plural};
@@ -13,8 +13,8 @@ pub struct Example {
     pub label: Label,
 }
 
-/// At least one of the three is there.
-#[derive(Clone, Debug)]
+/// At least one of the three is there, unless the example is only for measuring cost on.
+#[derive(Clone, Debug, Default)]
 pub struct Label {
     /// All the best options.
     pub good: Option<Vec<Value>>,
@@ -25,10 +25,19 @@ pub struct Label {
 }
 
 impl Example {
+    pub fn unlabelled(
+        theory: &Theory,
+        decision: Decision,
+        fields: &Map,
+        settings: &[(Name, Value)],
+    ) -> Result<Self, Diagnostic> {
+        Ok(Example { situation: theory.read_situation(decision, fields, settings)?, label: Label::default() })
+    }
+
     pub fn read(
         theory: &Theory,
         decision: Decision,
-        fields: &Map<String, Json>,
+        fields: &Map,
         settings: &[(Name, Value)],
     ) -> Result<Self, Diagnostic> {
         let option = theory.table_types(decision).0;

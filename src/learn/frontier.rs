@@ -3,114 +3,106 @@
 use itertools::Itertools;
 
 use super::score::Player;
+use super::search::{Counts, Lesson};
 use super::{Example, Goal, Measure, Minimize, Score, checked, score};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
 use crate::eval::Limits;
-use crate::syntax::print_items;
+use crate::syntax::ScriptStep;
 
-/// A point is shown if its loss is this much below that of the last point shown, or if it is the most accurate.
+/// A point is shown if its loss is this much below that of the last point shown, if it is the most accurate, or if it
+/// is the best for the goal.
 const VISIBLE_GAIN: f64 = 0.004;
-
-const COMMENT_WIDTH: usize = 108;
 
 pub struct Frontier {
     /// Cheapest first, each more accurate than the last.
     pub points: Vec<Point>,
     pub measure: Measure,
-    pub tested: usize,
-    /// How many of those tested were equal-valued with a cheaper one.
-    pub merged: usize,
+    pub counts: Counts,
     pub held_out: usize,
-    /// Whether the search ran out of neighbours to try.
+    /// Whether the search ran out of theories to try.
     pub finished: bool,
+    /// The learning curves, on the examples that the search saw and that offer a choice.
+    pub by_candidates: Vec<Lesson>,
+    pub by_examples: Vec<Lesson>,
 }
 
 pub struct Point {
     pub theory: Derived,
+    /// What derives it from the original.
+    pub steps: Vec<ScriptStep>,
     pub score: Score,
 }
 
-/// Scores the theories, and keeps those that are still on the frontier. One that fails on any example goes.
-pub fn measure(
-    theories: impl Iterator<Item = Derived>,
-    held_out: &[&Example],
-    untried: &[&Example],
-    measure: Measure,
-    limits: &Limits,
-) -> Vec<Point> {
-    let scored = theories.filter_map(|derived| {
-        let (theory, decision) = checked(&derived).ok()?;
+/// What the theories that the search found are measured on.
+pub struct Final<'f> {
+    pub held_out: Vec<&'f Example>,
+    /// The examples that the search had no need of. A theory must not fail on them.
+    pub untried: Vec<&'f Example>,
+    pub in_use: &'f [&'f Example],
+    pub limits: &'f Limits,
+}
+
+impl Final<'_> {
+    pub fn score(&self, derived: &Derived) -> Option<Score> {
+        let (theory, decision) = checked(derived).ok()?;
         let code = Code::compile(&theory, &[decision.table], Meter::Total).ok()?;
-        Player { theory: &theory, decision, native: Some(&code), limits }.play(untried, |_, _, _| Ok(())).ok()?;
-        Some(Point { score: score(&theory, decision, held_out, limits, false, &|| ()).ok()?, theory: derived })
-    });
+        let player = Player { theory: &theory, decision, native: Some(&code), limits: self.limits };
+        player.play(&self.untried, |_, _, _| Ok(())).ok()?;
+        let score_on = |examples| score(&theory, decision, examples, self.limits, false, &|| ()).ok();
+        let held_out = score_on(&self.held_out)?;
+        if self.in_use.is_empty() {
+            return Some(held_out);
+        }
+        score_on(self.in_use).map(|Score { ticks, seconds, .. }| Score { ticks, seconds, ..held_out })
+    }
+}
+
+fn best(points: &[Point], goal: &Goal, measure: Measure) -> Option<usize> {
+    let mut within = points.iter().positions(|point| goal.admits(&point.score, measure));
+    if goal.minimize == Minimize::Cost { within.next() } else { within.next_back() }
+}
+
+/// Those of `points` that are still on the frontier, and far enough from each other to be worth showing.
+pub fn thinned(points: impl Iterator<Item = Point>, goal: &Goal, measure: Measure) -> Vec<Point> {
     let loss = |point: &Point| point.score.loss(measure);
-    let by_cost = scored.sorted_by(|a, b| a.score.cost().total_cmp(&b.score.cost())).collect_vec();
-    let least = by_cost.iter().map(loss).fold(f64::MAX, f64::min);
-    let mut points: Vec<Point> = Vec::new();
-    for point in by_cost {
-        let gain = points.last().map_or(f64::MAX, |last| loss(last) - loss(&point));
-        if gain >= VISIBLE_GAIN || gain > 0.0 && loss(&point) == least {
-            points.push(point);
+    let mut points = points.collect_vec();
+    // Fewer ticks can take more time, and must not hide a theory that is in time.
+    let is_late = |point: &Point| goal.max_time.is_some_and(|bound| point.score.seconds > bound.as_secs_f64());
+    let in_time = points.iter().filter(|point| !is_late(point)).map(|point| point.score.cost()).fold(0.0, f64::max);
+    points.retain(|point| !is_late(point) || point.score.cost() > in_time);
+    points.sort_by(|a, b| a.score.cost().total_cmp(&b.score.cost()).then(loss(a).total_cmp(&loss(b))));
+    points.dedup_by(|next, kept| loss(next) >= loss(kept));
+    let (needed, mut shown) = ([best(&points, goal, measure), points.len().checked_sub(1)], Vec::new());
+    for (index, point) in points.into_iter().enumerate() {
+        if needed.contains(&Some(index)) || shown.last().is_none_or(|last| loss(last) - loss(&point) >= VISIBLE_GAIN) {
+            shown.push(point);
         }
     }
-    points
+    shown
 }
 
 impl Frontier {
     /// The position of the best point within the goal's bounds.
     pub fn best(&self, goal: &Goal) -> Option<usize> {
-        let within = |point: &Point| {
-            goal.max_error.is_none_or(|bound| point.score.loss(self.measure) <= bound)
-                && goal.max_cost.is_none_or(|bound| point.score.cost() <= bound)
-                && goal.max_time.is_none_or(|bound| point.score.seconds <= bound.as_secs_f64())
-        };
-        match goal.minimize {
-            Minimize::Error => self.points.iter().rposition(within),
-            Minimize::Cost => self.points.iter().position(within),
-        }
+        best(&self.points, goal, self.measure)
+    }
+
+    /// The positions of the points, from the one that is nearest to the bounds.
+    pub fn nearest(&self, goal: &Goal) -> impl Iterator<Item = usize> {
+        let excess = |index: &usize| goal.excess(&self.points[*index].score, self.measure);
+        (0..self.points.len()).rev().sorted_by(|a, b| excess(a).total_cmp(&excess(b)))
     }
 }
 
 impl Point {
-    /// Each assumption in words, with its family and the functions that rest on it.
-    pub fn assumptions(&self) -> Vec<String> {
-        let mut places = indexmap::IndexMap::<_, Vec<_>>::new();
-        self.theory
-            .assumptions
-            .iter()
-            .for_each(|assumed| places.entry(&assumed.assumption).or_default().push(assumed.place));
-        places
-            .iter()
-            .map(|(assumption, places)| {
-                format!("{}: {} (in {})", assumption.family, assumption.sentence, places.iter().join(", "))
-            })
-            .collect()
-    }
-
     /// The theory's text, with its figures and its assumptions in a comment at the top.
     pub fn text(&self) -> String {
         let regret = self.score.regret.map(|regret| format!(", regret {regret:.3}")).unwrap_or_default();
-        let Score { examples, error, .. } = self.score;
-        let mut text = format!(
-            "# On {examples} held-out examples: error {error:.3}{regret}, {:.0} ticks a decision.\n#\n",
-            self.score.cost()
-        );
-        let assumptions = self.assumptions();
-        text += if assumptions.is_empty() {
-            "# It assumes nothing: every step from the original is proved equal.\n"
-        } else {
-            "# It assumes:\n"
-        };
-        for assumption in assumptions {
-            let options = textwrap::Options::new(COMMENT_WIDTH)
-                .initial_indent("# - ")
-                .subsequent_indent("#   ")
-                .break_words(false);
-            text += &textwrap::fill(&assumption, options);
-            text.push('\n');
-        }
-        text + "\n" + &print_items(&self.theory.items)
+        let (Score { examples, error, .. }, cost) = (&self.score, self.score.cost());
+        format!(
+            "# On {examples} held-out examples: error {error:.3}{regret}, {cost:.0} ticks a decision.\n#\n{}",
+            self.theory.text()
+        )
     }
 }

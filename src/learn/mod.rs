@@ -1,29 +1,37 @@
 //! Searches the theories of the version table for the accuracy/cost frontier.
 
+mod climb;
 mod example;
 mod frontier;
+mod goal;
+mod listed;
+mod mend;
 mod moves;
 mod race;
 mod score;
 mod search;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use itertools::Itertools;
 
 pub use example::{Example, Label};
 pub use frontier::{Frontier, Point};
+pub use goal::{Goal, Minimize};
+pub use mend::{Blame, blame};
 pub use score::{Score, score};
+pub use search::{Counts, Lesson};
 
-use crate::derive::{Derived, Strategy, Table};
+use crate::derive::{ChoiceId, Derived, Table};
 use crate::eval::{Fault, Limits, Machine};
-use crate::rewrite::Rules;
 use crate::syntax::Diagnostic;
 use crate::theory::{Decision, Theory};
 
 /// One example in this many is kept from the search, to measure the frontier on.
 const HELD_OUT_SHARE: usize = 4;
+
+/// A theory that is further over the bounds than this, as a logarithm, is not worth the time to measure it.
+const MAX_SHOWN_EXCESS: f64 = 2.5;
 
 /// The most that a decision may cost before and after the search, when nothing else can stop it.
 const MAX_TICKS: u64 = 2_000_000_000;
@@ -34,22 +42,6 @@ pub enum Measure {
     Regret,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Minimize {
-    #[default]
-    Error,
-    Cost,
-}
-
-/// Which point of the frontier is best.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Goal {
-    pub max_error: Option<f64>,
-    pub max_cost: Option<f64>,
-    pub max_time: Option<Duration>,
-    pub minimize: Minimize,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub goal: Goal,
@@ -57,6 +49,10 @@ pub struct Settings {
     pub measure: Option<Measure>,
     pub max_tested: Option<usize>,
     pub seed: u64,
+    /// The only theories to test. Without it, the search goes wherever the rules lead.
+    pub space: Option<Vec<ChoiceId>>,
+    /// The situations to measure cost and time on, if not the examples.
+    pub in_use: Vec<Example>,
     /// Its stop flag ends the search; what was found is still measured and returned.
     pub limits: Limits,
 }
@@ -75,6 +71,8 @@ pub struct Progress {
 pub enum Failure {
     /// The example with this index is at fault, or the theory is on it.
     Example(usize, Box<Fault>),
+    /// The same, for one of the situations that cost is measured on.
+    InUse(usize, Box<Fault>),
     Other(Diagnostic),
 }
 
@@ -90,9 +88,7 @@ pub fn inputs_vary(examples: &[Example]) -> bool {
 }
 
 pub fn learn(
-    theory: &Theory,
-    rules: &Rules,
-    decision: Decision,
+    table: &mut Table,
     examples: &[Example],
     settings: &Settings,
     progress: &dyn Fn(Progress),
@@ -109,11 +105,16 @@ pub fn learn(
         (None, None) => Measure::Regret,
         (None, Some(_)) => Measure::Error,
     };
-    let limits = Limits { charge_setup: inputs_vary(examples), ..settings.limits.clone() };
+    let limits =
+        Limits { charge_setup: inputs_vary(examples) || inputs_vary(&settings.in_use), ..settings.limits.clone() };
     let unstoppable = Limits { stop: Arc::default(), ticks: MAX_TICKS, ..limits.clone() };
-    let mut table = Table::new(theory, rules, decision, Strategy::A);
     let indifferent = table.indifferent();
-    let options = count_options(&indifferent, examples, &unstoppable)?;
+    let alike = table.derive(indifferent);
+    let options = count_options(&alike, examples, &unstoppable)?;
+    count_options(&alike, &settings.in_use, &unstoppable).map_err(|failure| match failure {
+        Failure::Example(index, fault) => Failure::InUse(index, fault),
+        other => other,
+    })?;
 
     let mut order = (0..examples.len()).collect_vec();
     fastrand::Rng::with_seed(settings.seed).shuffle(&mut order);
@@ -127,19 +128,35 @@ pub fn learn(
         .into());
     }
     let pick = |indices: &[usize]| indices.iter().map(|&index| &examples[index]).collect_vec();
-    let track = race::Track { examples: pick(&telling), measure, limits, max_cost: settings.goal.max_cost };
-    let found = search::search(&mut table, &track, settings.max_tested.unwrap_or(usize::MAX), progress);
+    let (goal, in_use, share) =
+        (settings.goal, settings.in_use.iter().collect(), telling.len() as f64 / seen.len() as f64);
+    let track =
+        race::Track { examples: pick(&telling), measure, limits, goal, in_use, share, held_out: held_out.len() };
+    let mut search = search::Search::new(table, &track, settings.max_tested.unwrap_or(usize::MAX), progress);
+    let finished = match &settings.space {
+        Some(space) => search.sweep(space),
+        None => search.climb(),
+    };
 
-    let theories = std::iter::once(indifferent).chain(found.frontier.iter().map(|&choice| table.derive(choice)));
-    let points = frontier::measure(theories, &pick(held_out), &pick(&forced), measure, &unstoppable);
-    Ok(Frontier {
-        points,
-        measure,
-        tested: found.tested,
-        merged: found.merged,
-        held_out: held_out.len(),
-        finished: found.finished,
-    })
+    let (by_examples, search::Search { frontier, counts, by_candidates, .. }) = (search.by_examples(), search);
+    let last = frontier::Final {
+        held_out: pick(held_out),
+        untried: pick(&forced),
+        in_use: &track.in_use,
+        limits: &unstoppable,
+    };
+    let found = settings
+        .space
+        .is_none()
+        .then_some(indifferent)
+        .into_iter()
+        .chain(frontier.iter().filter(|point| point.excess < MAX_SHOWN_EXCESS).map(|point| point.choice));
+    let points = found.filter_map(|root| {
+        let theory = table.derive(root);
+        Some(Point { score: last.score(&theory)?, theory, steps: table.script_of(root) })
+    });
+    let points = frontier::thinned(points, &goal, measure);
+    Ok(Frontier { points, measure, counts, held_out: held_out.len(), finished, by_candidates, by_examples })
 }
 
 /// Checks every example against the options that it really has, and counts those.

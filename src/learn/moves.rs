@@ -10,6 +10,9 @@ use crate::derive::{Choice, ChoiceId, Pick, Policy, SiteId, Table};
 /// How many of a tree's call sites, from the top, can be changed on their own. Sharing hides how many there are.
 const MAX_PLACES: usize = 250;
 
+/// How far below a new version the old choices are looked for. Sites are not shared on the way, so paths multiply.
+const MAX_COMPLETED: usize = 12;
+
 /// Where a move applies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -61,27 +64,40 @@ fn places(table: &Table, root: ChoiceId) -> Vec<Place> {
     found
 }
 
-/// The moves from `root`: those of whole sites and then those of single uses, each shallowest first.
+/// The moves from `root`, each kind shallowest first: those of whole sites, those of single uses, and detours.
 pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
     let places = places(table, root);
     let mut uses = IndexMap::<SiteId, Vec<&Place>>::new();
     places.iter().skip(1).for_each(|place| uses.entry(table.choice(place.choice).site).or_default().push(place));
-    let mut moves = Vec::new();
+    let (mut moves, mut detours) = (Vec::new(), Vec::new());
     for (&site, own) in &uses {
-        moves.extend(changes(table, site, own, own).into_iter().map(|change| Move {
-            site,
-            target: Target::Everywhere,
-            change,
-        }));
+        for change in changes(table, site, own, own) {
+            let kind = if is_detour(table, own[0].choice, change) { &mut detours } else { &mut moves };
+            kind.push(Move { site, target: Target::Everywhere, change });
+        }
     }
     for place in places.iter().skip(1).take(MAX_PLACES) {
         let site = table.choice(place.choice).site;
         if uses[&site].len() > 1 {
-            let single = |change| Move { site, target: Target::Path(place.path.clone()), change };
-            moves.extend(changes(table, site, &[place], &uses[&site]).into_iter().map(single));
+            let direct = changes(table, site, &[place], &uses[&site])
+                .into_iter()
+                .filter(|&change| !is_detour(table, place.choice, change));
+            moves.extend(direct.map(|change| Move { site, target: Target::Path(place.path.clone()), change }));
         }
     }
+    moves.extend(detours);
     moves
+}
+
+/// Whether a change asks as many questions as before, in another way. Most such change little and are slow to test.
+fn is_detour(table: &Table, old: ChoiceId, change: Change) -> bool {
+    let (Change::Take(pick, _), old) = (change, table.choice(old)) else { return false };
+    table.version(&Choice { site: old.site, pick, children: Vec::new() }).is_some_and(|new| {
+        match table.is_named(old.site) {
+            true => new.assumes("AA"),
+            false => (1..=new.children.len()).contains(&old.children.len()) && new.step.is_some(),
+        }
+    })
 }
 
 /// The first `count` theories that are `root` with one term or factor left out.
@@ -190,13 +206,14 @@ impl Application<'_, '_> {
             return kept;
         }
         let default = self.table.default_choice(site, above, policy);
-        if self.table.is_named(site) || depth > MAX_PLACES {
+        if self.table.is_variable(site) || depth > MAX_COMPLETED {
             return default;
         }
         let mut choice = self.table.choice(default).clone();
-        let called = self.table.sites_called(site, choice.pick);
+        let (called, below) =
+            (self.table.sites_called(site, choice.pick), self.table.above_children(site, choice.pick, above));
         choice.children =
-            called.into_iter().map(|child| self.completed(child, old, above, policy, depth + 1)).collect();
+            called.into_iter().map(|child| self.completed(child, old, &below, policy, depth + 1)).collect();
         self.table.intern(choice)
     }
 }

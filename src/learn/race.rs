@@ -1,14 +1,17 @@
 //! Tests one candidate on growing samples of the examples, for as long as it may prove useful.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::time::Instant;
 
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::score::Player;
-use super::{Example, Failure, Measure, checked};
+use super::{Example, Failure, Goal, Measure, Minimize, checked};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
-use crate::eval::{Answer, Cause, Limits};
+use crate::eval::{Answer, Cause, Clock, Limits};
+use crate::syntax::print_items;
 
 /// The first sample, and how much larger each is than the last.
 const FIRST_SAMPLE: usize = 24;
@@ -19,6 +22,9 @@ const KEY_EXAMPLES: usize = FIRST_SAMPLE * GROWTH;
 
 /// A theory that has its parent's values on this many examples is taken to have its losses on the rest.
 const TWIN_EXAMPLES: usize = KEY_EXAMPLES * GROWTH * GROWTH;
+
+/// A theory must be this many times cheaper than an equivalent one to be worth going on with.
+const SAME_COST: f64 = 1.02;
 
 /// How many standard errors a candidate is given the benefit of.
 const BENEFIT: f64 = 1.0;
@@ -35,12 +41,28 @@ const COMPILE_TICKS: f64 = 1e6;
 /// One decision may cost this many times the bound on the mean.
 const SPIKE: f64 = 8.0;
 
+/// No machine does more, so a bound on time is one on ticks as well.
+const TICKS_PER_SECOND: f64 = 1e10;
+
 /// The examples that the search sees, in their fixed order, and the terms on which candidates run.
 pub struct Track<'e> {
     pub examples: Vec<&'e Example>,
     pub measure: Measure,
     pub limits: Limits,
-    pub max_cost: Option<f64>,
+    pub goal: Goal,
+    /// The situations that cost and time are measured on, where those are not the examples.
+    pub in_use: Vec<&'e Example>,
+    /// The share of all examples that offer a choice, as these do, and how many examples are held out.
+    pub share: f64,
+    pub held_out: usize,
+}
+
+/// The ways in which two theories can be the same (section 4.4.9 of Ellman's thesis).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Equivalence {
+    Syntax,
+    Value,
+    Rank,
 }
 
 /// The results on the examples so far.
@@ -49,9 +71,13 @@ pub struct Record {
     pub losses: Vec<f32>,
     pub ticks: Vec<f32>,
     digests: Vec<u64>,
+    rankings: Vec<u64>,
+    cost_in_use: Option<f64>,
+    /// The logarithm of how many times too slow it is, or 0.
+    pub lateness: f64,
 }
 
-fn mean(numbers: &[f32]) -> f64 {
+pub fn mean(numbers: &[f32]) -> f64 {
     numbers.iter().copied().map(f64::from).sum::<f64>() / numbers.len() as f64
 }
 
@@ -61,14 +87,14 @@ impl Record {
     }
 
     pub fn cost(&self) -> f64 {
-        mean(&self.ticks)
+        self.cost_in_use.unwrap_or_else(|| mean(&self.ticks))
     }
 
     /// The record of an equal-valued twin, at this one's cost.
     fn completed_from(mut self, twin: &Record) -> Record {
         let ratio = (self.projected(twin).1 / twin.cost()) as f32;
         self.ticks.extend(twin.ticks[self.ticks.len()..].iter().map(|ticks| ticks * ratio));
-        Record { ticks: self.ticks, ..twin.clone() }
+        Record { ticks: self.ticks, cost_in_use: self.cost_in_use, lateness: self.lateness, ..twin.clone() }
     }
 
     /// The loss and cost on all examples that this record suggests, judging by how it differs from a whole one, and
@@ -82,7 +108,7 @@ impl Record {
         let unseen = 1.0 - count / whole.losses.len() as f64;
         (
             whole.loss() + shift,
-            whole.cost() * self.cost() / mean(&whole.ticks[..self.ticks.len()]),
+            self.cost_in_use.unwrap_or_else(|| whole.cost() * self.cost() / mean(&whole.ticks[..self.ticks.len()])),
             spread * unseen.sqrt(),
         )
     }
@@ -92,19 +118,21 @@ impl Record {
 pub struct Rivals<'r> {
     /// A theory to compare it with, example by example: the one that it is a change to, if there is one.
     pub baseline: Option<&'r Record>,
-    /// The loss below which a theory of a given cost is worth knowing about.
-    pub bar: &'r (dyn Fn(f64) -> f64 + Sync),
-    /// For each class of equal-valued theories, the least cost on the key examples.
-    pub classes: &'r FxHashMap<u64, f64>,
+    /// The loss below which a theory of a given cost and lateness is worth knowing about.
+    pub bar: &'r (dyn Fn(f64, f64) -> f64 + Sync),
+    /// For each class of equivalent theories, the least cost on the examples that showed them to be so.
+    pub classes: &'r FxHashMap<(Equivalence, u64), f64>,
     pub max_cost: f64,
+    /// How many times over the user's bounds it may be. A way to a theory that fits can start from one that does not.
+    pub slack: f64,
 }
 
 pub enum Outcome {
     Finished(Record),
     /// With its projected loss and cost.
     Outrun(f64, f64),
-    /// It is equal-valued with a theory that costs no more.
-    Merged,
+    /// It is equivalent to a theory that costs no more.
+    Merged(Equivalence),
     TooCostly,
     /// It raised an error.
     Faulty,
@@ -113,8 +141,8 @@ pub enum Outcome {
 
 pub struct Trial {
     pub outcome: Outcome,
-    /// Its class, and its cost on the key examples.
-    pub class: Option<(u64, f64)>,
+    /// Its classes, each with its cost so far.
+    pub classes: Vec<((Equivalence, u64), f64)>,
     /// The ticks that it took, with an allowance for compiling it.
     pub work: f64,
 }
@@ -127,10 +155,30 @@ fn digest(answer: &Answer) -> u64 {
     hasher.finish()
 }
 
+/// A digest of the order of the options' values, and of which are best.
+fn ranking(answer: &Answer) -> u64 {
+    let order =
+        (0..answer.values.len()).sorted_by(|&a, &b| answer.values[a].number().total_cmp(&answer.values[b].number()));
+    FxBuildHasher.hash_one((&answer.best, order.collect_vec()))
+}
+
+impl Trial {
+    /// Puts the candidate in a class, and says whether that has a member that costs no more.
+    fn joins(&mut self, equivalence: Equivalence, key: impl Hash, cost: f64, rivals: &Rivals) -> Option<Outcome> {
+        let class = (equivalence, FxBuildHasher.hash_one(key));
+        self.classes.push((class, cost));
+        rivals
+            .classes
+            .get(&class)
+            .filter(|&&cheapest| cheapest <= SAME_COST * cost)
+            .map(|_| Outcome::Merged(equivalence))
+    }
+}
+
 impl Track<'_> {
     pub fn race(&self, derived: &Derived, rivals: &Rivals) -> Trial {
         let mut trial =
-            Trial { outcome: Outcome::Stopped, class: None, work: COMPILE_TICKS * derived.items.len() as f64 };
+            Trial { outcome: Outcome::Stopped, classes: Vec::new(), work: COMPILE_TICKS * derived.items.len() as f64 };
         trial.outcome = self.run(derived, rivals, &mut trial).unwrap_or_else(|failure| match failure {
             Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
             Failure::Example(_, fault) if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) => {
@@ -138,47 +186,120 @@ impl Track<'_> {
             }
             _ => Outcome::Faulty,
         });
+        // A twin may be given more room than this one was.
+        if matches!(trial.outcome, Outcome::TooCostly) {
+            trial.classes.clear();
+        }
         trial
     }
 
+    /// The loss on the held-out examples, if it is two standard errors above what this record leads one to expect.
+    pub fn at_worst(&self, record: &Record) -> f64 {
+        let squares = record.losses.iter().map(|loss| loss * loss).collect_vec();
+        self.share * record.loss() + 2.0 * (self.share * mean(&squares) / self.held_out as f64).sqrt()
+    }
+
+    /// Where only cost is to be least, the loss that there is no gain in beating: a standard error within the bound.
+    pub fn good_enough(&self) -> f64 {
+        let bound = self.goal.max_error.filter(|_| self.goal.minimize == Minimize::Cost).unwrap_or(0.0);
+        (bound - (bound / self.held_out as f64).sqrt()).max(0.0) / self.share
+    }
+
+    fn cost(&self, clock: &Clock) -> f64 {
+        clock.iter().zip(self.limits.weights).map(|(&ticks, weight)| ticks as f64 * weight).sum()
+    }
+
+    /// The mean cost on these situations, and the lateness. Time is noisy, so a near miss has a second try.
+    fn timed(&self, player: Player, situations: &[&Example], trial: &mut Trial) -> Result<(f64, f64), Failure> {
+        let mut once = || {
+            let start = Instant::now();
+            let cost = mean(&player.play(situations, |_, _, clock| Ok(self.cost(&clock) as f32))?);
+            let time = start.elapsed() / situations.len() as u32;
+            trial.work += cost * situations.len() as f64;
+            Ok((cost, self.goal.max_time.map_or(0.0, |bound| time.div_duration_f64(bound).ln().max(0.0))))
+        };
+        match once()? {
+            (_, lateness) if lateness > 0.0 && lateness < 0.5 => once(),
+            figures => Ok(figures),
+        }
+    }
+
+    /// The logarithm of how many times a theory is over the bounds on cost and time, or 0.
+    pub fn excess(&self, cost: f64, lateness: f64) -> f64 {
+        let share = if self.in_use.is_empty() { self.share } else { 1.0 };
+        self.goal.max_cost.map_or(0.0, |bound| (share * cost / bound).ln()).max(lateness)
+    }
+
     fn run(&self, derived: &Derived, rivals: &Rivals, trial: &mut Trial) -> Result<Outcome, Failure> {
+        if let Some(merged) = trial.joins(Equivalence::Syntax, print_items(&derived.items), 0.0, rivals) {
+            trial.work = COMPILE_TICKS;
+            return Ok(merged);
+        }
         let (theory, decision) = checked(derived)?;
-        let code = Code::compile(&theory, &[decision.table], Meter::Total)?;
-        let affordable =
-            TICKS_PER_CANDIDATE / self.examples.len() as f64 / if derived.infers { INFERENCE_SLOWDOWN } else { 1.0 };
-        // The bound is on the mean over all examples, and those with one option cost less than the ones here.
-        let max_cost = self.max_cost.map_or(affordable, |bound| 1.25 * bound).min(rivals.max_cost);
-        let limits = Limits { ticks: (SPIKE * max_cost) as u64, ..self.limits.clone() };
+        let is_weighted = self.limits.weights.iter().any(|&weight| weight != 1.0);
+        let code =
+            Code::compile(&theory, &[decision.table], if is_weighted { Meter::ByCategory } else { Meter::Total })?;
+        let slowdown = if derived.infers { INFERENCE_SLOWDOWN } else { 1.0 };
+        let lightest = self.limits.weights.into_iter().fold(1.0, f64::min).max(1.0 / SPIKE);
+        let in_time =
+            self.goal.max_time.map_or(f64::MAX, |time| rivals.slack * time.as_secs_f64() * TICKS_PER_SECOND / slowdown);
+        let allowed = |count: usize| {
+            // The bound is on the mean over all examples, and those with one option cost less than the ones here.
+            let affordable = TICKS_PER_CANDIDATE / count as f64 / slowdown;
+            let bound = self.goal.max_cost.map(|bound| bound / self.share);
+            let most = bound
+                .map_or(affordable, |bound| (rivals.slack * bound).min(affordable).max(1.25 * bound))
+                .min(rivals.max_cost);
+            (most, Limits { ticks: (SPIKE * (most / lightest).min(in_time)) as u64, ..self.limits.clone() })
+        };
+        let (max_cost, limits) = allowed(self.examples.len());
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
 
         let mut record = Record::default();
         // Two examples are enough to be rid of most candidates that are far too costly.
         let samples = std::iter::once(2).chain(std::iter::successors(Some(FIRST_SAMPLE), |size| Some(size * GROWTH)));
         for size in samples.map(|size| size.min(self.examples.len())) {
+            let is_first = record.losses.is_empty();
             let rows = player.play(&self.examples[record.losses.len()..size], |example, answer, clock| {
                 let regret = example.label.regret(decision, &answer).filter(|_| self.measure == Measure::Regret);
-                Ok((
-                    regret.unwrap_or_else(|| example.label.error(decision, &answer)),
-                    clock.iter().sum::<u64>(),
-                    digest(&answer),
-                ))
+                let loss = regret.unwrap_or_else(|| example.label.error(decision, &answer));
+                Ok((loss as f32, self.cost(&clock) as f32, digest(&answer), ranking(&answer)))
             })?;
-            for (loss, ticks, digest) in rows {
-                record.losses.push(loss as f32);
-                record.ticks.push(ticks as f32);
-                trial.work += ticks as f64;
+            for (loss, ticks, digest, ranking) in rows {
+                record.losses.push(loss);
+                record.ticks.push(ticks);
+                trial.work += f64::from(ticks);
                 record.digests.push(digest);
+                record.rankings.push(ranking);
             }
             let whole = size == self.examples.len();
-            if record.cost() > max_cost * if size < FIRST_SAMPLE && !whole { SPIKE / 2.0 } else { 1.0 } {
+            if mean(&record.ticks) > max_cost * if size < FIRST_SAMPLE && !whole { SPIKE / 2.0 } else { 1.0 } {
                 return Ok(Outcome::TooCostly);
             }
-            if size == KEY_EXAMPLES.min(self.examples.len()) {
-                let key = FxBuildHasher.hash_one(&record.digests);
-                trial.class = Some((key, record.cost()));
-                if rivals.classes.get(&key).is_some_and(|&cheapest| cheapest <= record.cost()) {
-                    return Ok(Outcome::Merged);
+            if is_first && !self.in_use.is_empty() {
+                let (most, limits) = allowed(self.in_use.len());
+                let (cost, lateness) = self.timed(Player { limits: &limits, ..player }, &self.in_use, trial)?;
+                (record.cost_in_use, record.lateness) = (Some(cost), lateness);
+                if cost > most {
+                    return Ok(Outcome::TooCostly);
                 }
+            }
+            if size == FIRST_SAMPLE.min(self.examples.len()) && self.in_use.is_empty() && self.goal.max_time.is_some() {
+                record.lateness = self.timed(player, &self.examples[..size], trial)?.1;
+            }
+            if record.lateness > rivals.slack.ln() {
+                return Ok(Outcome::TooCostly);
+            }
+            if size == KEY_EXAMPLES.min(self.examples.len())
+                && let Some(merged) = trial.joins(Equivalence::Value, &record.digests, record.cost(), rivals)
+            {
+                return Ok(merged);
+            }
+            // A ranking says less than the values do, so it takes more examples.
+            if size == TWIN_EXAMPLES
+                && let Some(merged) = trial.joins(Equivalence::Rank, &record.rankings, record.cost(), rivals)
+            {
+                return Ok(merged);
             }
             if whole {
                 break;
@@ -190,7 +311,7 @@ impl Track<'_> {
             }
             if let Some((loss, cost, error)) =
                 rivals.baseline.filter(|_| size >= FIRST_SAMPLE).map(|whole| record.projected(whole))
-                && loss - BENEFIT * error > (rivals.bar)(cost)
+                && loss - BENEFIT * error > (rivals.bar)(cost, record.lateness)
             {
                 return Ok(Outcome::Outrun(loss, cost));
             }

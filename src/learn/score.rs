@@ -102,7 +102,9 @@ pub fn score(
         error: errors / count,
         error_unforced: (unforced > 0).then(|| errors / unforced as f64),
         regret: rows.iter().map(|row| row.1).sum::<Option<f64>>().map(|total| total / count),
-        ticks: std::array::from_fn(|category| rows.iter().map(|row| row.3[category]).sum::<u64>() as f64 / count),
+        ticks: std::array::from_fn(|category| {
+            limits.weights[category] * rows.iter().map(|row| row.3[category]).sum::<u64>() as f64 / count
+        }),
         seconds: seconds / count,
     })
 }

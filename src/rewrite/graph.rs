@@ -1,11 +1,11 @@
 //! The e-graph of one goal.
 
-use egg::{Analysis, DidMerge, EGraph, Id, Language, Searcher, Subst};
+use egg::{Analysis, DidMerge, EGraph, FlatTerm, Id, Language, Searcher, Subst};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::cost::cost_of_node;
-use super::instantiate::{Match, Step};
+use super::instantiate::{Match, Step, filled};
 use super::rule::Rule;
 use super::{Fresh, Goal, Rewriter, is_query};
 use crate::syntax::{Expr, Op};
@@ -60,6 +60,37 @@ pub fn encode(op: Op, children: &[Id], open: bool, mut add: impl FnMut(ENode) ->
         .fold(start, |earlier, &last| add(ENode { op, children: [earlier, last][..].into() }))
 }
 
+/// The node with these arguments, where a chain is made flat again.
+fn decode(op: Op, args: impl Iterator<Item = Expr>) -> Expr {
+    let args: Vec<_> = args.collect();
+    match &args[..] {
+        [earlier, last] if is_chain(op) => Expr::new(op, earlier.args().iter().chain([last]).cloned()),
+        _ => Expr::new(op, args),
+    }
+}
+
+/// A left side with its holes filled.
+fn instance(pattern: &Expr, holes: &Match) -> Expr {
+    let spliced =
+        |arg: Expr| if arg.op() == pattern.op() && is_chain(arg.op()) { arg.args().to_vec() } else { vec![arg] };
+    filled(holes, pattern.op())
+        .cloned()
+        .unwrap_or_else(|| pattern.with_args(pattern.args().iter().flat_map(|arg| spliced(instance(arg, holes)))))
+}
+
+/// The one part in which two terms of a proof differ, and the rule that makes them equal.
+fn rewritten(before: &FlatTerm<ENode>, after: &FlatTerm<ENode>) -> Option<(String, Expr, Expr)> {
+    fn term(flat: &FlatTerm<ENode>) -> Expr {
+        decode(flat.node.op, flat.children.iter().map(term))
+    }
+    let rule = after
+        .forward_rule
+        .map(|rule| rule.to_string())
+        .or_else(|| after.backward_rule.map(|rule| format!("{rule}, backwards")));
+    let inside = || before.children.iter().zip(&after.children).find_map(|(before, after)| rewritten(before, after));
+    rule.map(|rule| (rule, term(before), term(after))).or_else(inside)
+}
+
 /// Keeps the cheapest term of each class, and evaluates operations on literals.
 struct Cheapest<'t>(&'t Theory);
 
@@ -73,13 +104,7 @@ impl Analysis<ENode> for Cheapest<'_> {
     type Data = Best;
 
     fn make(graph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> Best {
-        let args = node.children.iter().map(|&child| graph[child].data.term.clone());
-        let term = match node.children[..] {
-            [earlier, _] if is_chain(node.op) => {
-                Expr::new(node.op, graph[earlier].data.term.args().iter().cloned().chain(args.skip(1)))
-            }
-            _ => Expr::new(node.op, args),
-        };
+        let term = decode(node.op, node.children.iter().map(|&child| graph[child].data.term.clone()));
         Best { cost: cost_of_node(&term, node.children.iter().map(|&child| graph[child].data.cost)), term }
     }
 
@@ -93,8 +118,11 @@ impl Analysis<ENode> for Cheapest<'_> {
 
     fn modify(graph: &mut EGraph<ENode, Self>, id: Id) {
         if let Some(literal) = evaluated(graph.analysis.0, &graph[id].data.term) {
-            let literal = graph.add(ENode { op: literal, children: SmallVec::new() });
-            graph.union(id, literal);
+            let operation = graph[id].data.term.clone();
+            let mut add = |op, children| graph.add_uncanonical(ENode { op, children });
+            let operands = operation.args().iter().map(|operand| add(operand.op(), SmallVec::new())).collect();
+            let (operation, literal) = (add(operation.op(), operands), add(literal, SmallVec::new()));
+            graph.union_trusted(operation, literal, "evaluate");
         }
     }
 }
@@ -131,8 +159,16 @@ pub struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(rewriter: &'a Rewriter<'a>, goal: Goal<'a>) -> Self {
+        Graph::of(EGraph::new(Cheapest(rewriter.theory)), rewriter, goal)
+    }
+
+    /// A graph that keeps the reason for each merge, at several times the cost.
+    pub fn explained(rewriter: &'a Rewriter<'a>, goal: Goal<'a>) -> Self {
+        Graph::of(EGraph::new(Cheapest(rewriter.theory)).with_explanations_enabled(), rewriter, goal)
+    }
+
+    fn of(graph: EGraph<ENode, Cheapest<'a>>, rewriter: &'a Rewriter<'a>, goal: Goal<'a>) -> Self {
         let fresh = Fresh::beyond([goal.term]).avoiding(goal.scope.iter().map(|local| local.0));
-        let graph = EGraph::new(Cheapest(rewriter.theory));
         let mut graph = Graph { rewriter, goal, fresh, graph, root: Id::from(0), binders: FxHashMap::default() };
         graph.root = graph.add(goal.term);
         graph.graph.rebuild();
@@ -148,11 +184,22 @@ impl<'a> Graph<'a> {
             _ => {}
         }
         let children: SmallVec<[Id; 4]> = term.args().iter().map(|arg| self.add(arg)).collect();
-        encode(term.op(), &children, false, |node| self.graph.add(node))
+        encode(term.op(), &children, false, |node| self.graph.add_uncanonical(node))
     }
 
     pub fn simplest(&self) -> Expr {
         self.graph[self.root].data.term.clone()
+    }
+
+    /// The steps from the goal to `end`, if they are in one class.
+    pub fn proof(&mut self, end: &Expr) -> Vec<(String, Expr, Expr)> {
+        let end = self.add(end);
+        self.graph.rebuild();
+        if self.graph.find(self.root) != self.graph.find(end) {
+            return Vec::new();
+        }
+        let mut explanation = self.graph.explain_id_equivalence(self.root, end);
+        explanation.make_flat_explanation().windows(2).filter_map(|pair| rewritten(&pair[0], &pair[1])).collect()
     }
 
     /// The type of a term from anywhere in the graph.
@@ -189,9 +236,11 @@ impl<'a> Graph<'a> {
             }
             let mut changed = false;
             for (rule, class, holes) in matches {
+                // A proof has to name the very term that the rule applied to.
+                let left = self.graph.are_explanations_enabled().then(|| instance(&rule.left, &holes));
                 for step in self.apply(rule, holes) {
-                    let result = self.add(&step.result);
-                    changed |= self.graph.union(class, result);
+                    let (from, to) = (left.as_ref().map_or(class, |left| self.add(left)), self.add(&step.result));
+                    changed |= self.graph.union_trusted(from, to, rule.name.as_str());
                 }
                 if self.graph.total_size() > limit {
                     changed = false;

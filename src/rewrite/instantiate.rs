@@ -27,8 +27,11 @@ pub struct Step {
     pub rule: Name,
     /// What was assumed, with the sentence filled in. `None` if the result is proved equal.
     pub assumption: Option<Assumption>,
-    /// Whether a definition took the place of its name.
-    pub unfolds: bool,
+    /// The definition that took the place of its name.
+    pub unfolded: Option<Name>,
+    /// What `?x` of `?e[?x]` stood for, and what `some` did.
+    pub part: Option<Expr>,
+    pub constant: Option<Expr>,
     pub result: Expr,
 }
 
@@ -109,7 +112,15 @@ impl Instantiation<'_, '_> {
             Some((_, Role::Also)) => Name::new("also"),
             _ => self.rule.name,
         };
-        Some(Step { rule, assumption, unfolds: self.unfolded.is_some(), result })
+        let part = self.rule.contexts.first().and_then(|context| filled(self.matched, context.1)).cloned();
+        Some(Step {
+            rule,
+            assumption,
+            unfolded: self.unfolded.map(|unfolded| unfolded.0),
+            part,
+            constant: self.chosen.take(),
+            result,
+        })
     }
 
     fn fill_in(&self, sentence: &str) -> String {
@@ -183,6 +194,10 @@ impl Instantiation<'_, '_> {
     /// A constant of the type that `example` names or has.
     fn some(&mut self, example: &Expr) -> Option<Expr> {
         let rewriter = self.graph.rewriter;
+        if let Some(given) = self.graph.goal.constant {
+            self.chosen = Some(substitute(given, Vec::new(), &mut self.graph.fresh));
+            return self.chosen.clone();
+        }
         let ty = match example.op() {
             Op::Name(name) if let Some(Symbol::Type(ty, _)) = rewriter.theory.symbol(name) => ty.clone(),
             Op::Builtin(name) if let Some(ty) = Type::built_in(name) => ty,

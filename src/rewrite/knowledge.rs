@@ -15,6 +15,8 @@ pub struct Knowledge {
     pub evidenced: FxHashSet<Name>,
     /// The same, leaving out evidence that gives a variable's own value.
     pub upstream: FxHashSet<Name>,
+    /// Whether any given is a `:=`.
+    pub intervenes: bool,
 }
 
 impl Knowledge {
@@ -47,7 +49,10 @@ impl Knowledge {
             |expr: &Expr| if let Op::Name(name) = expr.op() { theory.variable_id(name).map(|_| name) } else { None };
         let subjects: Vec<_> = match given.op() {
             Op::Generator | Op::Comprehension => return self.note(theory, &given.args()[0]),
-            Op::Set => return self.settable.extend(variable(&given.args()[0])),
+            Op::Set => {
+                self.intervenes = true;
+                return self.settable.extend(variable(&given.args()[0]));
+            }
             Op::Binary(Binary::Equal | Binary::In) | Op::Unary(Unary::Not) => {
                 given.args().iter().filter_map(variable).collect()
             }

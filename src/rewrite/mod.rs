@@ -24,11 +24,11 @@ mod unfold;
 pub use cost::cost;
 pub use instantiate::Step;
 pub use rule::Rules;
-pub use term::{Fresh, Resolver, is_query, present, substitute};
+pub use term::{Fresh, Resolver, is_query, present, replaced, substitute};
 
 use self::graph::Graph;
 use self::knowledge::Knowledge;
-use crate::syntax::{Expr, Op};
+use crate::syntax::{Binding, Expr, Op};
 use crate::theory::{Scope, Theory, Type};
 
 pub struct Rewriter<'t> {
@@ -47,11 +47,14 @@ pub struct Goal<'g> {
     pub tested: bool,
     /// Whether it is a variable's or a function's own goal, so that `scope` holds its parameters.
     pub named: bool,
+    /// Whether a script asks, and the term that it gives for `some`.
+    pub scripted: bool,
+    pub constant: Option<&'g Expr>,
 }
 
 impl<'g> Goal<'g> {
     pub fn new(term: &'g Expr, scope: &'g Scope) -> Self {
-        Goal { term, scope, tested: false, named: false }
+        Goal { term, scope, tested: false, named: false, scripted: false, constant: None }
     }
 }
 
@@ -69,6 +72,14 @@ impl<'t> Rewriter<'t> {
         // A form can be equal in value and yet use a variable that is out of scope here, or an Int for a word.
         let fits = |ty: Type| self.type_of(term, scope).is_some_and(|wanted| ty.conversion_to(&wanted).is_some());
         if simplest == *term || self.type_of(&simplest, scope).is_some_and(fits) { simplest } else { term.clone() }
+    }
+
+    /// The rewrites that lead from `term` to its simplest form: each one's rule, and the part before and after it.
+    pub fn proof(&self, term: &Expr, scope: &Scope) -> Vec<(String, Expr, Expr)> {
+        let simplest = self.simplify(term, scope);
+        let mut graph = Graph::explained(self, Goal::new(term, scope));
+        graph.saturate();
+        graph.proof(&simplest)
     }
 
     /// Every well-typed result of applying one step to the top of `goal`, in the order of the rules.
@@ -95,6 +106,14 @@ impl<'t> Rewriter<'t> {
     /// The result of each identity that applies at the top of `term`, or of what it asks about if it is a query.
     pub fn identities(&self, term: &Expr, scope: &Scope) -> Vec<Step> {
         Graph::new(self, Goal::new(term, scope)).steps(self.rules.identities())
+    }
+
+    pub fn type_of_bound(&self, binding: Binding, scope: &Scope) -> Type {
+        let ty = match binding {
+            Binding::Let(value) => self.type_of(value, scope),
+            Binding::Element(list) => self.type_of(list, scope).map(|list| list.element().clone()),
+        };
+        ty.unwrap_or(Type::Unknown)
     }
 
     pub fn type_of(&self, term: &Expr, scope: &Scope) -> Option<Type> {

@@ -25,11 +25,15 @@ pub enum Test {
     Unset,
     Narrowed,
     Informed,
+    Derived,
+    Intervened,
+    Brief,
+    Scripted,
     Operand,
     Parameter,
 }
 
-const TESTS: [(&str, Test, usize); 16] = [
+const TESTS: [(&str, Test, usize); 20] = [
     ("mentions", Test::Mentions, 2),
     ("decides", Test::Decides, 2),
     ("fixed", Test::Fixed, 1),
@@ -44,9 +48,16 @@ const TESTS: [(&str, Test, usize); 16] = [
     ("unset", Test::Unset, 1),
     ("narrowed", Test::Narrowed, 1),
     ("informed", Test::Informed, 1),
+    ("derived", Test::Derived, 1),
+    ("intervened", Test::Intervened, 1),
+    ("brief", Test::Brief, 1),
+    ("scripted", Test::Scripted, 1),
     ("operand", Test::Operand, 1),
     ("parameter", Test::Parameter, 1),
 ];
+
+/// A rule that makes a term longer each time can be stopped by `brief`.
+const BRIEF_DEPTH: u32 = 3;
 
 pub struct Condition {
     negated: bool,
@@ -138,14 +149,22 @@ fn passes(test: Test, graph: &Graph, first: &Expr, last: &Expr) -> bool {
         },
         Test::Draw => is_draw(first),
         Test::Call => rewriter.is_call(first),
-        Test::Recursive => rewriter.calls_recursive(first),
+        Test::Recursive => {
+            rewriter.calls_recursive(first)
+                || variable.is_some_and(|own| rewriter.theory.share_cycle(own.name, own.name))
+        }
         Test::Variable => variable.is_some(),
         Test::Observed => rewriter.variable(first).is_some_and(|variable| variable.observed),
-        Test::Unset => variable
-            .is_some_and(|variable| goal.tested || !has_givens() || !knowledge.settable.contains(&variable.name)),
+        Test::Unset => variable.is_some_and(|variable| {
+            goal.tested && goal.named || !has_givens() || !knowledge.settable.contains(&variable.name)
+        }),
         Test::Narrowed => variable.is_some_and(|variable| has_givens() && knowledge.narrowed.contains(&variable.name)),
         Test::Informed => variable
             .is_some_and(|variable| variable.drawn && has_givens() && knowledge.upstream.contains(&variable.name)),
+        Test::Derived => variable.is_some_and(|variable| !variable.drawn),
+        Test::Intervened => !goal.tested && has_givens() && knowledge.intervenes,
+        Test::Brief => first.depth() <= BRIEF_DEPTH,
+        Test::Scripted => goal.scripted,
         // These two choose what `?e[?x]` looks for, and so hold of whatever it finds.
         Test::Operand | Test::Parameter => true,
     }

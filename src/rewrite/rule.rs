@@ -11,12 +11,13 @@ use crate::syntax::{Assumption, Diagnostic, Expr, FileId, Name, Op, RuleItem, Sc
 use crate::theory::{BUILTINS, Theory, Type};
 
 /// In order of preference: the first rule that applies to a goal makes its first version.
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 8] = [
     ("probability.rules", include_str!("../../rules/probability.rules")),
     ("variables.rules", include_str!("../../rules/variables.rules")),
     ("independence.rules", include_str!("../../rules/independence.rules")),
     ("detours.rules", include_str!("../../rules/detours.rules")),
     ("equiprobability.rules", include_str!("../../rules/equiprobability.rules")),
+    ("correlation.rules", include_str!("../../rules/correlation.rules")),
     ("invariance.rules", include_str!("../../rules/invariance.rules")),
     ("algebra.rules", include_str!("../../rules/algebra.rules")),
 ];

@@ -112,6 +112,11 @@ pub fn substitute(term: &Expr, replacements: Vec<(Op, Expr)>, fresh: &mut Fresh)
     Substitution(Resolver { theory: None, fresh, bound: replacements }).visit(term)
 }
 
+/// `term` with `new` wherever it has `old`.
+pub fn replaced(term: &Expr, old: &Expr, new: &Expr) -> Expr {
+    if term == old { new.clone() } else { term.map_args(|arg| replaced(arg, old, new)) }
+}
+
 /// The parameters and the body of a definition as a person would write them: locals keep their own names unless that
 /// would hide something, and `builtin.` appears only where a name is hidden.
 pub fn present(parameters: &[Op], body: &Expr, is_global: &dyn Fn(Name) -> bool) -> (Vec<Expr>, Expr) {

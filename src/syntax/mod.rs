@@ -10,6 +10,7 @@ mod parse;
 mod print;
 mod scan;
 mod scope;
+mod script;
 mod source;
 
 pub use diagnostic::{Diagnostic, plural};
@@ -22,4 +23,5 @@ pub use name::Name;
 pub use parse::{is_reserved, parse_expr, parse_rules, parse_theory};
 pub use print::print_items;
 pub use scope::{Binding, Scoped};
+pub use script::{Operator, Script, ScriptStep, is_written_as};
 pub use source::{FileId, Sources, Span, decode};

@@ -1,7 +1,8 @@
 //! Values and situations in JSON.
 
 use itertools::Itertools;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
+use serde_json_borrow::{Map, Value as Parsed};
 
 use super::{Constraint, Decision, Fact, Theory, Type, Value};
 use crate::syntax::{Diagnostic, Name, plural};
@@ -16,8 +17,8 @@ pub struct Situation {
 type Read<T> = Result<T, Diagnostic>;
 
 /// The start of a JSON value, short enough for a message.
-fn brief(json: &Json) -> String {
-    let text = json.to_string();
+fn brief(json: &Parsed) -> String {
+    let text = Json::from(json).to_string();
     if text.len() > 60 { format!("{}...", &text[..text.floor_char_boundary(57)]) } else { text }
 }
 
@@ -27,21 +28,21 @@ fn inside(place: impl std::fmt::Display) -> impl FnOnce(Diagnostic) -> Diagnosti
 
 impl Theory {
     /// Reads the value of an input that is set by name.
-    pub fn read_input(&self, name: &str, json: &Json) -> Read<(Name, Value)> {
+    pub fn read_input(&self, name: &str, text: &str) -> Read<(Name, Value)> {
         let Some(input) = self.inputs().find(|input| input.name.as_str() == name) else {
             let mistake = Diagnostic::unplaced(format!("this theory has no input called `{name}`"));
             return Err(mistake.suggest(name, self.inputs().map(|input| input.name.as_str())));
         };
-        Ok((input.name, self.read_named(name, json, &input.ty)?))
+        Ok((input.name, self.read_loose(name, text, &input.ty)?))
+    }
+
+    /// Text that is not JSON is taken for the name of an enumeration's value.
+    pub fn read_loose(&self, name: &str, text: &str, ty: &Type) -> Read<Value> {
+        self.read_named(name, &serde_json::from_str(text).unwrap_or(Parsed::from(text)), ty)
     }
 
     /// Reads a situation. An input that it leaves out takes its value from `settings`, or else its default.
-    pub fn read_situation(
-        &self,
-        decision: Decision,
-        fields: &Map<String, Json>,
-        settings: &[(Name, Value)],
-    ) -> Read<Situation> {
+    pub fn read_situation(&self, decision: Decision, fields: &Map, settings: &[(Name, Value)]) -> Read<Situation> {
         let mut situation = Situation::default();
         for input in self.inputs() {
             match fields.get(input.name.as_str()) {
@@ -60,41 +61,41 @@ impl Theory {
         Ok(situation)
     }
 
-    pub fn read_named(&self, name: &str, json: &Json, ty: &Type) -> Read<Value> {
+    pub fn read_named(&self, name: &str, json: &Parsed, ty: &Type) -> Read<Value> {
         self.read(json, ty).map_err(|mistake| inside(format_args!("`{name}`"))(mistake))
     }
 
-    fn read(&self, json: &Json, ty: &Type) -> Read<Value> {
+    fn read(&self, json: &Parsed, ty: &Type) -> Read<Value> {
         // Tools that know only floats write 3 as 3.0.
         let whole = || json.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 2f64.powi(53));
         let natural = || json.as_u64().or_else(|| whole().filter(|number| *number >= 0.0).map(|number| number as u64));
         let value = match (ty, json) {
-            (Type::Bool, Json::Bool(truth)) => Some(Value::Word((*truth).into())),
+            (Type::Bool, Parsed::Bool(truth)) => Some(Value::Word((*truth).into())),
             (Type::Int | Type::Range(_), _) => {
                 json.as_i64().or_else(|| whole().map(|number| number as i64)).map(Value::Int)
             }
             (Type::Real, _) => json.as_f64().map(|number| Value::Real(number.into())),
             (Type::U32, _) => natural().filter(|&word| word <= u32::MAX.into()).map(Value::Word),
             (Type::U64, _) => natural().map(Value::Word),
-            (Type::Enum(enumeration), Json::String(text)) => {
+            (Type::Enum(enumeration), Parsed::Str(text)) => {
                 let names = || enumeration.values.iter().map(|value| value.as_str());
-                let position = names().position(|name| name == text).ok_or_else(|| {
+                let position = names().position(|name| name == *text).ok_or_else(|| {
                     let message = format!("{} is not a `{ty}`: that is one of {}", brief(json), names().join(", "));
                     Diagnostic::unplaced(message).suggest(text, names())
                 })?;
                 Some(Value::Word(position as u64))
             }
-            (Type::List(element), Json::Array(items)) => {
+            (Type::List(element), Parsed::Array(items)) => {
                 Some(Value::Parts(items.iter().map(|item| self.read(item, element)).collect::<Read<_>>()?))
             }
-            (Type::Record(record), Json::Object(fields)) => {
+            (Type::Record(record), Parsed::Object(fields)) => {
                 let field = |(name, ty): &(Name, Type)| match fields.get(name.as_str()) {
                     Some(field) => self.read_named(name.as_str(), field, ty),
                     None => Err(Diagnostic::unplaced(format!("{} lacks the field `{name}`", brief(json)))),
                 };
                 Some(Value::Parts(record.fields.iter().map(field).collect::<Read<_>>()?))
             }
-            (Type::Facts, Json::Object(variables)) => {
+            (Type::Facts, Parsed::Object(variables)) => {
                 let mut facts = Vec::new();
                 variables.iter().try_for_each(|(name, rows)| self.read_facts(name, rows, &mut facts))?;
                 Some(Value::Facts(facts))
@@ -104,7 +105,7 @@ impl Theory {
         value.ok_or_else(|| Diagnostic::unplaced(format!("expected a value of type `{ty}`, found {}", brief(json))))
     }
 
-    fn read_facts(&self, name: &str, rows: &Json, facts: &mut Vec<Fact>) -> Read<()> {
+    fn read_facts(&self, name: &str, rows: &Parsed, facts: &mut Vec<Fact>) -> Read<()> {
         let observed = || self.variables.iter().filter(|variable| variable.observed);
         let Some(variable) = observed().find(|variable| variable.name.as_str() == name) else {
             let mistake = Diagnostic::unplaced(format!("`{name}` is not an observed random variable"));

@@ -130,6 +130,7 @@ primitives! {
     Argmin "argmin" Special Lists;
     Argmax "argmax" Special Lists;
     Facts "facts" Special Lists;
+    Observations "observations" Special Lookups;
     Certain "certain" Special Lists;
     Evenly "evenly" Special Lists;
     Shares "shares" Special Lists;

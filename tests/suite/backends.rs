@@ -26,7 +26,15 @@ fn on_derived_theories_of_hearts() {
     let mut hearts = Model::load(&project("domains/hearts/hearts.theory")).unwrap();
     let (rules, decision) = (hearts.rules(&[]).unwrap(), hearts.theory.decision(None).unwrap());
     let lines = read("domains/hearts/examples.jsonl");
-    let example = |line| Example::read(&hearts.theory, decision, &serde_json::from_str(line).unwrap(), &[]).unwrap();
+    let example = |line| {
+        Example::read(
+            &hearts.theory,
+            decision,
+            serde_json::from_str::<serde_json_borrow::Value>(line).unwrap().as_object().unwrap(),
+            &[],
+        )
+        .unwrap()
+    };
     // Late in a game, so that few tricks are left to sum over.
     let examples: Vec<_> = lines.lines().skip(41).take(6).map(example).collect();
     let mut table = Table::new(&hearts.theory, &rules, decision, Strategy::A);

@@ -105,7 +105,7 @@ fn taking_a_rule_out_changes_what_can_be_derived() {
 #[test]
 fn a_users_rules_add_versions() {
     let rules = r#"assume dry (WEATHER) "it never rains on day {d}": rain(?d) => false
-                   assume bound (IN) "{a} implies {b}, or the reverse": prob(?a and ?b given ?g) => min(prob(?a given ?g), prob(?b given ?g))"#;
+                   assume bound (IN) "{a} and {b} overlap as little as they can": prob(?a and ?b given ?g) => max(0, prob(?a given ?g) + prob(?b given ?g) - 1)"#;
     let listing =
         Folder::with(&[("t.theory", PICNIC), ("own.rules", rules)]).run("derive t.theory --rules own.rules").ok();
     assert!(listing.contains("assumes (WEATHER) it never rains on day `day`"), "{listing}");

@@ -16,7 +16,7 @@ decide route(seen: Facts) = argmin(expect(delay(r) given seen) for r in Road)
 ";
 
 /// A folder with the theory, and examples that have each kind of label.
-fn routes() -> Folder {
+pub fn routes() -> Folder {
     let folder = Folder::with(&[("routes.theory", ROUTES)]);
     let mut rng = fastrand::Rng::with_seed(5);
     let mut situation = || {
@@ -58,11 +58,13 @@ fn every_kind_of_label_gives_a_frontier_of_theories_that_stand_alone() {
             let file = format!("out/{}", point["theory"].as_str().unwrap());
             let score = folder.run(&format!("score {file} --examples {labels}.jsonl --json")).json();
             assert!((score["cost"].as_f64().unwrap() / point["cost"].as_f64().unwrap() - 1.0).abs() < 0.25);
+            let explained = folder.run(&format!("explain {file} --json")).json();
+            assert_eq!(explained["assumptions"], point["assumptions"], "its script derives something else");
             assert_eq!(folder.read(&file).matches("\n# - ").count(), point["assumptions"].as_array().unwrap().len());
         }
         assert_eq!(
             std::fs::read_dir(folder.path("out")).unwrap().count(),
-            costs.len() + 2,
+            2 * costs.len() + 3,
             "points of an earlier run are left"
         );
     }
@@ -93,6 +95,7 @@ fn bounds_choose_the_best_theory() {
     let refusal = learn(&folder, "good", &format!(" --max-cost {cheap} --max-error 0.1")).refusal();
     assert!(
         refusal.contains("within the bounds")
+            && refusal.contains("nearest misses")
             && !folder.path("out/best.theory").exists()
             && folder.path("out/frontier.json").exists()
     );

@@ -37,6 +37,7 @@ expect(sum(j * depth for j in xs)) ; expect(mean(j + depth for j in xs)) ; expec
 prob(depth > 0) ; expect(depth * depth) ; outcomes(depth mod 2) ; prob(rain(1)) ; prob(depth == 1) ; expect(depth)
 outcomes(depth) ; outcomes(sky) ; expect(damage) ; outcomes(gusts) ; prob(1 == depth) ; prob(depth != 1)
 expect(count(d for d in 1..2 if rain(d))) ; expect(sum(d for d in 1..2 if rain(d)))
+prob(rain(1) == true) ; prob(depth in 1..2) ; expect(sum(d * depth for d in 1..k)) ; expect(damage + 1 + depth * gusts)
 prob(any(d > 1 for d in 1..2 if rain(d))) ; prob(all(d > 1 for d in 1..2 if rain(d)))
 ";
 
@@ -47,7 +48,9 @@ true and yes ; false and yes ; true or yes ; false or yes ; if len(xs) == 0 then
 let j = k; 3 ; let j = k + 1; j * j ; sum(0 for j in xs) ; product(1 for j in xs) ; sum(k for j in xs) ; sum(k * j for j in xs)
 sum((k + 1) * j for j in xs) ; sum(j * int(j > 1) for j in xs) ; sum(j * j for j in 1..3 if j == k) ; sum(j for j in 3..4 if j == k)
 sum(o.chance for o in evenly(1..3) if o.value == k) ; sum(o.chance * o.value for o in certain(k)) ; certain(k)[0].value
-shares(1 for j in xs)
+shares(1 for j in xs) ; int(yes) * (k / 3) ; sum(sum(i * j for j in xs) for i in xs) ; sum(j * (k * (j + 1)) for j in xs)
+sum(j * (if j > 1 then k else 0) for j in xs) ; sum(o.chance for o in certain(k) if o.value > 1)
+blend(certain(o.value + 1) for o in certain(k)) ; let j = k + 1; certain(j * j) ; let j = k + 1; j * j + k ; let j = k + 1; j * j * k
 ";
 
 fn each(list: &str) -> impl Iterator<Item = &str> {
@@ -140,6 +143,8 @@ fn each_generic_assumption_has_its_form() {
         ("EP", "expect(damage)", "mean(range(damage))"),
         ("IN", "prob(rain(1) and rain(2))", "prob(rain(1)) * prob(rain(2))"),
         ("IN", "expect(depth * gusts)", "expect(depth) * expect(gusts)"),
+        ("CC", "prob(rain(1) and rain(2))", "min(prob(rain(1)), prob(rain(2)))"),
+        ("CC", "prob(rain(1) or rain(2))", "min(1, prob(rain(1)) + prob(rain(2)))"),
         ("", "prob(depth > 0)", "sum(o.chance for o in outcomes(depth) if o.value > 0)"),
         ("", "expect(worse(depth, 1))", "sum(o.chance * worse(o.value, 1) for o in outcomes(depth))"),
     ] {

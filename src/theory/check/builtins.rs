@@ -7,11 +7,11 @@ use crate::theory::primitive::Signature;
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Reducer, Type, from_real};
 
 #[rustfmt::skip]
-pub const BUILTINS: [&str; 52] = [
+pub const BUILTINS: [&str; 53] = [
     "sum", "product", "mean", "all", "any", "count", "min", "max", "argmin", "argmax",
     "len", "int", "abs", "floor", "ceil", "round", "sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "asin", "acos",
     "atan", "sorted", "reverse", "pi", "u32", "u64", "Bool",
-    "prob", "expect", "outcomes", "facts", "known", "value", "possible", "range",
+    "prob", "expect", "outcomes", "facts", "observations", "known", "value", "possible", "range",
     "uniform", "chance", "weighted", "binomial", "poisson",
     "certain", "evenly", "shares", "blend", "sum_of", "min_of", "max_of",
 ];
@@ -70,6 +70,7 @@ impl Checker<'_> {
                 (ty, self.require(whole, |ty| ty.is_int() || ty.is_word(), "an `Int` or a word"))
             }
             (Primitive::Len, _) => return length(span, self.list(arg, None)),
+            (Primitive::Observations, _) => (Type::Facts, self.expect(arg, &Type::Facts)),
             (Primitive::Mean, _) => (Type::Real, self.expect(arg, &Type::list(Type::Real))),
             (Primitive::Reverse, _) => {
                 let list = self.list(arg, hint.map(Type::element));

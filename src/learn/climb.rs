@@ -1,0 +1,194 @@
+//! Local search over trees of choices, for spaces that are too large to list.
+//!
+//! Several climbers share one archive. Each puts its own price on cost, stands on the theory that is best at that
+//! price, and tries that theory's neighbours.
+
+use itertools::Itertools;
+use ordered_float::OrderedFloat;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Minimize;
+use super::moves::{self, Move};
+use super::race::Rivals;
+use super::search::Search;
+use crate::derive::{Choice, ChoiceId, Pick, Policy, Recursion, Table};
+
+const BATCH: usize = 12;
+const SEED_BATCH: usize = 4;
+
+/// How many terms may be dropped from a seed to make it fit, and how many are tried for each.
+const MAX_TRIMS: usize = 6;
+const TRIM_WAYS: usize = 3;
+
+/// For each climber: the loss that it would accept to divide the cost by e, and its share of the work.
+const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.05, 0.1)];
+
+/// A neighbour may cost this many times its parent, or else this many ticks.
+const MAX_GROWTH: f64 = 10.0;
+const ALWAYS_AFFORDABLE: f64 = 300_000.0;
+
+/// A theory is worth knowing if it beats by this margin all that cost up to this many times as much.
+const MARGIN: f64 = 0.003;
+const NEAR_COST: f64 = 1.3;
+
+/// How many times over the user's bounds a seed may be, and a neighbour beyond its parent.
+const SEED_SLACK: f64 = 100.0;
+const NEIGHBOUR_SLACK: f64 = 3.0;
+
+/// The loss that a climber accepts to come a factor of e nearer to the bounds, and to come within them.
+const EXCESS_PRICE: f64 = 0.02;
+const FITTING_PRICE: f64 = 0.02;
+
+/// What a climber adds to a theory's loss.
+fn charge(cost: f64, excess: f64, price: f64) -> f64 {
+    price * cost.max(1.0).ln() + if excess > 0.0 { FITTING_PRICE + EXCESS_PRICE * excess } else { 0.0 }
+}
+
+struct Climbers<'c, 's, 't> {
+    search: &'c mut Search<'s, 't>,
+    /// The theories whose neighbours have all been tried.
+    exhausted: FxHashSet<ChoiceId>,
+    /// What each move last did to the loss, and to the logarithm of the cost.
+    effects: FxHashMap<Move, (f64, f64)>,
+}
+
+impl Search<'_, '_> {
+    /// Returns whether every neighbour of the frontier was tried.
+    pub fn climb(&mut self) -> bool {
+        let mut climbers = Climbers { search: self, exhausted: FxHashSet::default(), effects: FxHashMap::default() };
+        climbers.sow();
+        let (mut finished, mut work) = (false, [0.0; CLIMBERS.len()]);
+        while !finished && !climbers.search.is_over() {
+            let turn = work.iter().position_min_by(|a: &&f64, b| a.total_cmp(b)).expect("there are climbers");
+            let ((price, share), before) = (CLIMBERS[turn], climbers.search.work);
+            finished = !climbers.climb(price);
+            work[turn] += (climbers.search.work - before) / share;
+        }
+        finished
+    }
+}
+
+impl Climbers<'_, '_, '_> {
+    /// Theories unfolded to each depth, with each way of treating recursion, and last the original.
+    fn seeds(&mut self) -> Vec<ChoiceId> {
+        let policies =
+            itertools::iproduct!([0, 1, 2, 3, 4, 6, u8::MAX], [Recursion::Cut, Recursion::Direct, Recursion::Always]);
+        let mut seeds = policies
+            .map(|(depth, recursion)| self.search.table.default_choice(Table::ROOT, &[], Policy { depth, recursion }))
+            .collect_vec();
+        let pick = Pick::Version(0);
+        let called = self.search.table.sites_called(Table::ROOT, pick);
+        // Each version at the top that asks nothing more is a start for the cheap end.
+        for index in
+            called.iter().take(1).flat_map(|&site| (0..self.search.table.versions(site).len()).rev()).collect_vec()
+        {
+            let leaf = |table: &mut Table, site| {
+                let leaf = Choice { site, pick: Pick::Version(index), children: Vec::new() };
+                table
+                    .versions(site)
+                    .get(index)
+                    .is_some_and(|version| version.children.is_empty())
+                    .then(|| table.intern(leaf))
+            };
+            if let Some(children) = called.iter().map(|&site| leaf(self.search.table, site)).collect() {
+                seeds.push(self.search.table.intern(Choice { site: Table::ROOT, pick, children }));
+            }
+        }
+        seeds.into_iter().unique().collect()
+    }
+
+    /// Tests the seeds. From each that is too costly, terms are dropped, shallowest first, until some version fits.
+    fn sow(&mut self) {
+        let mut seeds = self.seeds().into_iter().map(|seed| vec![seed]).collect_vec();
+        for _ in 0..=MAX_TRIMS {
+            let new = seeds
+                .iter()
+                .flatten()
+                .filter(|seed| !self.search.tried.contains(seed))
+                .unique()
+                .map(|&seed| (seed, None))
+                .collect_vec();
+            new.chunks(SEED_BATCH).for_each(|batch| self.test(None, 0.0, batch.to_vec()));
+            seeds
+                .retain(|family| !family.is_empty() && family.iter().all(|seed| self.search.too_costly.contains(seed)));
+            seeds.iter_mut().for_each(|family| *family = moves::trimmed(self.search.table, family[0], TRIM_WAYS));
+        }
+    }
+
+    /// Tests a batch of neighbours of the best theory that has any left. Returns false if none has.
+    fn climb(&mut self, price: f64) -> bool {
+        let floor = self.search.track.good_enough();
+        loop {
+            let enough = self.search.cheapest_sure().filter(|_| self.search.track.goal.minimize == Minimize::Cost);
+            let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
+            let open = useful.enumerate().filter(|(_, point)| !self.exhausted.contains(&point.choice));
+            let Some((parent, _)) = open
+                .min_by_key(|(_, point)| OrderedFloat(point.loss.max(floor) + charge(point.cost, point.excess, price)))
+            else {
+                return false;
+            };
+            let root = self.search.frontier[parent].choice;
+            let mut moves = moves::moves(self.search.table, root);
+            // What helped elsewhere comes first, then what is new, then what did the least harm.
+            moves.sort_by_cached_key(|step| {
+                OrderedFloat(
+                    self.effects
+                        .get(step)
+                        .map_or(0.0, |(loss, cost)| loss + price * cost - 1e-9 * f64::from(*loss < 0.0) + 1e-10),
+                )
+            });
+            let mut batch = Vec::new();
+            for step in moves {
+                if let Some(neighbour) = moves::apply(self.search.table, root, &step)
+                    .filter(|&neighbour| self.search.tried.insert(neighbour))
+                {
+                    batch.push((neighbour, Some(step)));
+                }
+                if batch.len() == BATCH {
+                    break;
+                }
+            }
+            if batch.len() < BATCH {
+                self.exhausted.insert(root);
+            }
+            if !batch.is_empty() {
+                self.test(Some(parent), price, batch);
+                return true;
+            }
+        }
+    }
+
+    fn test(&mut self, parent: Option<usize>, price: f64, mut batch: Vec<(ChoiceId, Option<Move>)>) {
+        let search = &*self.search;
+        batch.truncate(search.allowance());
+        let (frontier, parent) = (&search.frontier, parent.map(|index| &search.frontier[index]));
+        let track = search.track;
+        let bar = |cost: f64, lateness: f64| {
+            let excess = track.excess(cost, lateness);
+            let near =
+                frontier.iter().filter(|point| point.cost <= NEAR_COST * cost && (point.excess == 0.0 || excess > 0.0));
+            let to_beat = parent.map_or(f64::MIN, |parent| {
+                parent.loss.max(track.good_enough()) + charge(parent.cost, parent.excess, price)
+            });
+            near.map(|near| near.loss - MARGIN).fold(f64::MAX, f64::min).max(to_beat - charge(cost, excess, price))
+        };
+        let slack = parent.map_or(SEED_SLACK, |parent| NEIGHBOUR_SLACK * parent.excess.exp());
+        // Where the user has set a bound, the slack limits growth.
+        let is_bounded = track.goal.max_cost.is_some() || track.goal.max_time.is_some();
+        let max_cost =
+            parent.filter(|_| !is_bounded).map_or(f64::MAX, |parent| (MAX_GROWTH * parent.cost).max(ALWAYS_AFFORDABLE));
+        let baseline = parent.or(search.frontier.last()).map(|baseline| &baseline.record);
+        let rivals = Rivals { baseline, bar: &bar, classes: &search.classes, max_cost, slack };
+        let trials = search.race(&batch.iter().map(|own| own.0).collect_vec(), &rivals);
+        let before = parent.map(|parent| (parent.choice, parent.loss, parent.cost));
+        for ((choice, step), trial) in batch.into_iter().zip(trials) {
+            let after = self.search.take_in(choice, trial);
+            if let Some((step, (parent, loss, cost))) = step.zip(before) {
+                let is_cheaper = after.is_some_and(|after| after.1 < cost);
+                self.search.counts.cheaper_refinements +=
+                    usize::from(is_cheaper && self.search.table.is_refinement(parent, choice));
+                self.effects.insert(step, after.map_or((1.0, 0.0), |after| (after.0 - loss, (after.1 / cost).ln())));
+            }
+        }
+    }
+}
