@@ -140,5 +140,8 @@ fn arrived(input: &mut BufReader<impl io::Read>) -> io::Result<Option<String>> {
     let whole = memchr::memrchr(b'\n', input.buffer()).map_or(0, |end| end + 1);
     bytes.extend_from_slice(&input.buffer()[..whole]);
     input.consume(whole);
-    Ok((!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+    // Checking is many times faster than the lossy conversion.
+    let text =
+        String::from_utf8(bytes).unwrap_or_else(|faulty| String::from_utf8_lossy(faulty.as_bytes()).into_owned());
+    Ok(Some(text).filter(|text| !text.is_empty()))
 }

@@ -205,9 +205,11 @@ impl Machine<'_> {
         match (value, ty) {
             (Value::Facts(facts), _) => self.put_facts(facts),
             (Value::Parts(parts), Type::Record(record)) => {
-                let fields =
-                    parts.iter().zip(record.types()).map(|(part, ty)| self.put(part, ty)).collect::<Run<Key>>()?;
-                self.record(&fields)
+                let start = self.allocate(parts.len())?;
+                for (at, (part, ty)) in parts.iter().zip(record.types()).enumerate() {
+                    self.heap[start + at] = if let Some(word) = part.scalar() { word } else { self.put(part, ty)? };
+                }
+                Ok(start as Word)
             }
             (Value::Parts(parts), _) => self.put_list(parts, ty.element()),
             _ => Ok(value.scalar().expect("the other values are scalars")),

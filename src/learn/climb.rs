@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Minimize;
 use super::moves::{self, Move};
-use super::race::Rivals;
+use super::race::{Equivalence, Outcome, Rivals};
 use super::search::Search;
 use crate::derive::{Choice, ChoiceId, Pick, Policy, Recursion, Table};
 
@@ -31,6 +31,9 @@ const ALWAYS_AFFORDABLE: f64 = 300_000.0;
 const MARGIN: f64 = 0.003;
 const NEAR_COST: f64 = 1.3;
 
+/// How many theories off the frontier are climbed from, one after another, before the search gives up.
+const PATIENCE: usize = 40;
+
 /// How many times over the user's bounds a seed may be, and a neighbour beyond its parent.
 const SEED_SLACK: f64 = 100.0;
 const NEIGHBOUR_SLACK: f64 = 3.0;
@@ -48,14 +51,24 @@ struct Climbers<'c, 's, 't> {
     search: &'c mut Search<'s, 't>,
     /// The theories whose neighbours have all been tried.
     exhausted: FxHashSet<ChoiceId>,
+    /// The theories that could be run, with their losses, to go on from when the frontier has no neighbours left.
+    stones: Vec<(f64, ChoiceId)>,
+    /// How many of those have been used since the frontier last had any.
+    stones_used: usize,
     /// What each move last did to the loss, and to the logarithm of the cost.
     effects: FxHashMap<Move, (f64, f64)>,
 }
 
 impl Search<'_, '_> {
-    /// Returns whether every neighbour of the frontier was tried.
+    /// Returns whether it ran out of neighbours to try.
     pub fn climb(&mut self) -> bool {
-        let mut climbers = Climbers { search: self, exhausted: FxHashSet::default(), effects: FxHashMap::default() };
+        let mut climbers = Climbers {
+            search: self,
+            exhausted: FxHashSet::default(),
+            stones: Vec::new(),
+            stones_used: 0,
+            effects: FxHashMap::default(),
+        };
         climbers.sow();
         let (mut finished, mut work) = (false, [0.0; CLIMBERS.len()]);
         while !finished && !climbers.search.is_over() {
@@ -122,12 +135,22 @@ impl Climbers<'_, '_, '_> {
             let enough = self.search.cheapest_sure().filter(|_| self.search.track.goal.minimize == Minimize::Cost);
             let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
             let open = useful.enumerate().filter(|(_, point)| !self.exhausted.contains(&point.choice));
-            let Some((parent, _)) = open
-                .min_by_key(|(_, point)| OrderedFloat(point.loss.max(floor) + charge(point.cost, point.excess, price)))
-            else {
-                return false;
+            let best = open
+                .min_by_key(|(_, point)| OrderedFloat(point.loss.max(floor) + charge(point.cost, point.excess, price)));
+            let (parent, root) = match best.map(|(index, point)| (index, point.choice)) {
+                Some((index, root)) => {
+                    self.stones_used = 0;
+                    (Some(index), root)
+                }
+                None => {
+                    let open = self.stones.iter().filter(|stone| !self.exhausted.contains(&stone.1));
+                    let stone = open.min_by_key(|stone| OrderedFloat(stone.0));
+                    let Some(&(_, root)) = stone.filter(|_| enough.is_none() && self.stones_used < PATIENCE) else {
+                        return false;
+                    };
+                    (None, root)
+                }
             };
-            let root = self.search.frontier[parent].choice;
             let mut moves = moves::moves(self.search.table, root);
             // What helped elsewhere comes first, then what is new, then what did the least harm.
             moves.sort_by_cached_key(|step| {
@@ -150,9 +173,10 @@ impl Climbers<'_, '_, '_> {
             }
             if batch.len() < BATCH {
                 self.exhausted.insert(root);
+                self.stones_used += usize::from(parent.is_none());
             }
             if !batch.is_empty() {
-                self.test(Some(parent), price, batch);
+                self.test(parent, price, batch);
                 return true;
             }
         }
@@ -182,7 +206,10 @@ impl Climbers<'_, '_, '_> {
         let trials = search.race(&batch.iter().map(|own| own.0).collect_vec(), &rivals);
         let before = parent.map(|parent| (parent.choice, parent.loss, parent.cost));
         for ((choice, step), trial) in batch.into_iter().zip(trials) {
+            let is_twin = matches!(trial.outcome, Outcome::Merged(Equivalence::Value | Equivalence::Rank));
             let after = self.search.take_in(choice, trial);
+            let loss = after.map(|own| own.0).or(before.filter(|_| is_twin).map(|parent| parent.1));
+            self.stones.extend(loss.map(|loss| (loss, choice)));
             if let Some((step, (parent, loss, cost))) = step.zip(before) {
                 let is_cheaper = after.is_some_and(|after| after.1 < cost);
                 self.search.counts.cheaper_refinements +=

@@ -62,7 +62,9 @@ fn retractions(table: &mut Table, root: ChoiceId) -> Vec<(ChoiceId, Retraction)>
             .flat_map(assumed)
             .find(|old| !assumed(&new).contains(old))
             .map(|old| format!("{}: {}", old.family, old.sentence));
-        if let Some(assumption) = retracted {
+        // To ignore something else in its place is no retraction.
+        let ignores = table.version(&new).is_some_and(|version| version.assumes("FI") || version.assumes("AA"));
+        if let Some(assumption) = retracted.filter(|_| !ignores) {
             let instead = table.operator(step.site, pick).to_string();
             found.extend(moves::apply(table, root, &step).map(|theory| (theory, Retraction { assumption, instead })));
         }

@@ -206,7 +206,9 @@ impl Application<'_, '_> {
             return kept;
         }
         let default = self.table.default_choice(site, above, policy);
-        if self.table.is_variable(site) || depth > MAX_COMPLETED {
+        // The rich policy starts a function afresh, so that what was cut short in it can come back.
+        let is_fresh = self.table.is_variable(site) || self.table.is_named(site) && policy == Policy::RICH;
+        if is_fresh || depth > MAX_COMPLETED {
             return default;
         }
         let mut choice = self.table.choice(default).clone();

@@ -79,7 +79,9 @@ impl Script {
         };
         let (file, mut start, mut indents) = (io.1.add(path.display().to_string(), &*text), 0, Vec::new());
         for whole in text.split_inclusive('\n') {
-            let line = whole.split('#').next().unwrap_or_default().trim_end();
+            let is_comment = |&at: &usize| whole[..at].matches('"').count().is_multiple_of(2);
+            let line =
+                whole[..whole.match_indices('#').map(|hash| hash.0).find(is_comment).unwrap_or(whole.len())].trim_end();
             let (indent, line) = (line.len() - line.trim_start().len(), line.trim_start());
             let span = Span::new(file, start + indent..start + indent + line.len());
             start += whole.len();
