@@ -64,6 +64,7 @@ impl Machine<'_> {
             _ if primitive.is_scalar() => {
                 Ok(primitive.decide(self.compare(ty, args[0], args[1]), args[0], args[1]).expect("a comparison"))
             }
+            Primitive::Certain => self.write_outcomes(&[(args[0], 1.0)]),
             _ => self.make_outcomes(primitive, node.ty.outcome().unwrap_or(&Type::Unknown), args[0]),
         }
     }

@@ -150,15 +150,23 @@ impl Machine<'_> {
 
     #[inline]
     pub(super) fn compare(&self, ty: &Type, a: Word, b: Word) -> Ordering {
-        if ty.is_scalar() { compare_scalars(ty, a, b) } else { self.compare_parts(ty, a, b) }
+        match ty {
+            _ if a == b => Ordering::Equal,
+            _ if ty.is_scalar() => compare_scalars(ty, a, b),
+            _ => self.compare_parts(ty, a, b),
+        }
     }
 
     fn compare_parts(&self, ty: &Type, a: Word, b: Word) -> Ordering {
         let differs = |order: &Ordering| order.is_ne();
         if let Type::Record(record) = ty {
-            let mut orders =
-                record.types().enumerate().map(|(at, ty)| self.compare(ty, self.load(a, at), self.load(b, at)));
-            return orders.find(differs).unwrap_or(Ordering::Equal);
+            let fields = |at: Word| &self.heap[at as usize..][..record.fields.len()];
+            for (((_, ty), &a), &b) in record.fields.iter().zip(fields(a)).zip(fields(b)) {
+                if let order @ (Ordering::Less | Ordering::Greater) = self.compare(ty, a, b) {
+                    return order;
+                }
+            }
+            return Ordering::Equal;
         }
         let (a, b) = (self.items(a), self.items(b));
         a.iter().zip(b).map(|(&a, &b)| self.compare(ty.element(), a, b)).find(differs).unwrap_or(a.len().cmp(&b.len()))

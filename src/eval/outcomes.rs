@@ -9,11 +9,10 @@ use crate::theory::{Category, Primitive, Type, Word, from_real, real};
 type Outcomes = Vec<(Word, f64)>;
 
 impl Machine<'_> {
-    /// Applies one of the primitives that return outcomes whose values have type `ty`.
+    /// Applies one of the primitives that make outcomes, whose values have type `ty`, from a list.
     pub(super) fn make_outcomes(&mut self, primitive: Primitive, ty: &Type, operand: Word) -> Run<Word> {
         let pairs = |table| self.items(table).chunks_exact(2).map(|pair| (pair[0], pair[1]));
         let mut outcomes: Outcomes = match primitive {
-            Primitive::Certain => return self.write_outcomes(&[(operand, 1.0)]),
             Primitive::Evenly => normalised(self.items(operand).iter().map(|&value| (value, 1.0)).collect())?,
             Primitive::Shares => {
                 normalised(pairs(operand).map(|(value, weight)| (value, real(weight).max(0.0))).collect())?
@@ -23,7 +22,9 @@ impl Machine<'_> {
                     let weight = real(self.load(source, 1));
                     self.read_outcomes(part).map(move |(value, chance)| (value, weight * chance))
                 };
-                pairs(operand).flat_map(scaled).collect()
+                let mut all = Vec::with_capacity(pairs(operand).map(|(_, part)| self.items(part).len()).sum());
+                pairs(operand).for_each(|pair| all.extend(scaled(pair)));
+                all
             }
             _ => self.fold_outcomes(primitive, ty, operand)?,
         };
