@@ -6,14 +6,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::body::Body;
-use super::{SiteId, Subject, Table, Version};
+use super::{MAX_PATH, SiteId, Subject, Table, Version};
 use crate::rewrite::is_query;
 
 /// How many variables of one cycle may be unfolded below each other. The ways through a cycle multiply.
 const MAX_CYCLE_DEPTH: usize = 8;
-
-/// How many sites may lie on one path. A user's rule can lead on for ever.
-const MAX_PATH: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChoiceId(pub(super) usize);
@@ -200,9 +197,7 @@ impl Table<'_> {
         let unfolded = self.first(site, Version::unfolds).filter(|_| self.is_named(site));
         let exact = |version: &Version| version.assumptions().next().is_none();
         unfolded.or_else(|| {
-            self.first(site, |version| {
-                exact(version) || !version.children.is_empty() && !version.assumes("FI") && !version.assumes("AA")
-            })
+            self.first(site, |version| exact(version) || !version.children.is_empty() && !version.ignores())
         })
     }
 

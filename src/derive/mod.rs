@@ -39,6 +39,9 @@ use crate::rewrite::{Rewriter, Rules};
 use crate::syntax::{Expr, Name, Op};
 use crate::theory::{Decision, Theory, Type};
 
+/// How many sites may lie on one path. A user's rule can lead on for ever.
+const MAX_PATH: usize = 400;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SiteId(usize);
 

@@ -7,11 +7,10 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Choice, ChoiceId, Pick, Policy, SiteId, Table};
+use super::{Choice, ChoiceId, MAX_PATH, Pick, Policy, SiteId, Table};
 use crate::syntax::{Diagnostic, Operator, Script, ScriptStep, Span, is_written_as};
 
-/// How many sites may lie on one path, and how many theories a script may leave open.
-const MAX_PATH: usize = 400;
+/// How many theories a script may leave open.
 pub const MAX_LISTED: usize = 5000;
 
 pub const RECUR: &str = "recur";

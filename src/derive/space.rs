@@ -4,12 +4,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::replay::MAX_LISTED;
-use super::{Choice, ChoiceId, Pick, Policy, SiteId, Subject, Table, Version};
+use super::{Choice, ChoiceId, MAX_PATH, Pick, Policy, SiteId, Subject, Table, Version};
 use crate::rewrite::is_query;
 use crate::syntax::Diagnostic;
-
-/// How many sites may lie on one path. A user's rule can lead on for ever.
-const MAX_PATH: usize = 400;
 
 /// Which versions to generate: Figures 2-23 and 2-24 of Ellman's thesis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,11 +35,7 @@ impl Table<'_> {
             self.known_versions(site).iter().position(suits).map(Pick::Version)
         };
         let deep = |tested| {
-            let detour = || {
-                first(tested, |version| {
-                    !version.children.is_empty() && !version.assumes("FI") && !version.assumes("AA")
-                })
-            };
+            let detour = || first(tested, |version| !version.children.is_empty() && !version.ignores());
             first(tested, Version::unfolds).or_else(detour).filter(|_| depth > 0)
         };
         let [uniform, known] = [false, true].map(|tested| first(tested, |version| version.children.is_empty()));

@@ -38,6 +38,11 @@ impl Version {
         self.steps().any(|step| step.unfolded.is_some())
     }
 
+    /// Whether it leaves part of its question out, and does not just estimate it.
+    pub fn ignores(&self) -> bool {
+        self.assumes("FI") || self.assumes("AA")
+    }
+
     pub fn assumes(&self, family: &str) -> bool {
         self.assumptions().any(|assumption| assumption.family.as_str() == family)
     }

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Minimize;
 use super::moves::{self, Move};
 use super::race::{Equivalence, Outcome, Rivals};
 use super::search::Search;
@@ -132,7 +131,7 @@ impl Climbers<'_, '_, '_> {
     fn climb(&mut self, price: f64) -> bool {
         let floor = self.search.track.good_enough();
         loop {
-            let enough = self.search.cheapest_sure().filter(|_| self.search.track.goal.minimize == Minimize::Cost);
+            let enough = self.search.cost_to_beat();
             let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
             let open = useful.enumerate().filter(|(_, point)| !self.exhausted.contains(&point.choice));
             let best = open

@@ -8,7 +8,6 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rustc_hash::FxHashMap;
 
-use super::Minimize;
 use super::race::Rivals;
 use super::search::Search;
 use crate::derive::ChoiceId;
@@ -39,8 +38,7 @@ impl Search<'_, '_> {
             };
             waiting.sort_by_cached_key(|(_, parents)| OrderedFloat(priority(parents)));
             let batch = waiting.drain(..BATCH.min(waiting.len()).min(self.allowance())).map(|own| own.0).collect_vec();
-            let max_cost =
-                self.cheapest_sure().filter(|_| goal.minimize == Minimize::Cost).map_or(f64::MAX, |own| SLACK * own);
+            let max_cost = self.cost_to_beat().map_or(f64::MAX, |own| SLACK * own);
             // Nothing is raced or merged on a sample, so the result is that of testing every theory in full.
             let rivals = Rivals {
                 baseline: None,

@@ -8,7 +8,7 @@ use super::moves::{self, Change, Target};
 use super::score::Player;
 use super::{Example, Failure, MAX_TICKS, checked};
 use crate::compile::{Code, Meter};
-use crate::derive::{Assumed, Choice, ChoiceId, Derived, Table};
+use crate::derive::{Assumed, Choice, ChoiceId, Derived, Table, Version};
 use crate::eval::Limits;
 
 /// How many wrong examples are looked into, and how many retractions are tried on them.
@@ -63,7 +63,7 @@ fn retractions(table: &mut Table, root: ChoiceId) -> Vec<(ChoiceId, Retraction)>
             .find(|old| !assumed(&new).contains(old))
             .map(|old| format!("{}: {}", old.family, old.sentence));
         // To ignore something else in its place is no retraction.
-        let ignores = table.version(&new).is_some_and(|version| version.assumes("FI") || version.assumes("AA"));
+        let ignores = table.version(&new).is_some_and(Version::ignores);
         if let Some(assumption) = retracted.filter(|_| !ignores) {
             let instead = table.operator(step.site, pick).to_string();
             found.extend(moves::apply(table, root, &step).map(|theory| (theory, Retraction { assumption, instead })));

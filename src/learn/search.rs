@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::Progress;
 use super::race::{Equivalence, Outcome, Record, Rivals, Track, Trial};
+use super::{Minimize, Progress};
 use crate::derive::{ChoiceId, Table};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -97,7 +97,7 @@ impl<'s, 't> Search<'s, 't> {
     }
 
     /// The least cost of a theory that is within the bounds by enough to stay so on the held-out examples.
-    pub fn cheapest_sure(&self) -> Option<f64> {
+    fn cheapest_sure(&self) -> Option<f64> {
         let goal = self.track.goal;
         let is_sure = |point: &&Finisher| {
             goal.max_error.is_none_or(|bound| self.track.at_worst(&point.record) <= bound)
@@ -105,6 +105,11 @@ impl<'s, 't> Search<'s, 't> {
                 && point.excess == 0.0
         };
         self.frontier.iter().find(is_sure).map(|point| point.cost)
+    }
+
+    /// That cost, where the goal is the least cost: a dearer theory is then of no use.
+    pub fn cost_to_beat(&self) -> Option<f64> {
+        self.cheapest_sure().filter(|_| self.track.goal.minimize == Minimize::Cost)
     }
 
     pub fn race(&self, batch: &[ChoiceId], rivals: &Rivals) -> Vec<Trial> {
