@@ -34,7 +34,7 @@ impl Loader for Files {
             return Err(io::ErrorKind::NotFound.into());
         }
         // A pipe can be read, but has no canonical path.
-        let (text, identity) = (decode(&std::fs::read(path)?), path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        let (text, identity) = (decode(std::fs::read(path)?), path.canonicalize().unwrap_or_else(|_| path.to_owned()));
         self.files.push((path.to_owned(), identity.clone(), text.clone()));
         Ok((identity, text))
     }
@@ -42,7 +42,7 @@ impl Loader for Files {
 
 /// The text of a file, in whichever Unicode encoding it was saved.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    std::fs::read(path).map(|bytes| decode(&bytes)).map_err(Error::file("read", path))
+    std::fs::read(path).map(decode).map_err(Error::file("read", path))
 }
 
 impl Model {

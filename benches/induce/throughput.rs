@@ -41,7 +41,7 @@ pub fn run(file: &str) {
     let (mut theory, mut sources) = (Theory::default(), Sources::default());
     let (mut context, text) =
         (Context::new(&mut theory, Vec::new()), sources.add(file, std::fs::read_to_string(file).unwrap()));
-    let table = Table::read(&sources, text, &Reading { target: "y", ..Reading::default() }, &context).unwrap();
+    let table = Table::read(&sources, text, &Reading { target: Some("y"), ..Reading::default() }, &context).unwrap();
     let settings = Settings { primitives: Some(["+", "-", "*", "/"].map(String::from).into()), ..Settings::default() };
     let problem = Problem::new(&mut context, &table, &settings).unwrap();
     for (name, order, level) in [("depth 3", Order::Depth, 3), ("size 6", Order::Size, 6)] {

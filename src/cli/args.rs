@@ -7,10 +7,10 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::induce::Induce;
 use crate::Error;
 use crate::derive::Strategy;
 use crate::eval::{Limits, STACK_SIZE};
-use crate::induce::Order;
 use crate::syntax::{Diagnostic, Name};
 use crate::theory::{Category, Decision, Theory, Type, Value};
 
@@ -74,8 +74,8 @@ pub enum Command {
         #[arg(short, long, value_name = "EXE")]
         out: PathBuf,
     },
-    /// Find the simplest formula that fits a table
-    Induce(Induce),
+    /// Find a formula for a column of a table, or with no target what its rows have in common
+    Induce(Box<Induce>),
     /// Find the smallest form of an expression, or all its forms
     Simplify(Simplify),
 }
@@ -95,41 +95,6 @@ pub struct Derive {
     /// List the places where this rule applies, as steps for a script
     #[arg(long = "where", value_name = "RULE", conflicts_with_all = ["script", "depth"])]
     pub rule: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Induce {
-    /// A table with a header, or - for standard input
-    pub data: PathBuf,
-    /// The column to find a formula for
-    #[arg(long, value_name = "COLUMN")]
-    pub target: String,
-    /// The columns that it may use [default: all the others]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub inputs: Vec<String>,
-    /// Columns of intermediate results, in order: the answer is a straight-line program
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub steps: Vec<String>,
-    /// A theory whose functions and constants are primitives
-    #[arg(long, value_name = "FILE")]
-    pub theory: Option<PathBuf>,
-    #[command(flatten)]
-    pub search: SearchOptions,
-    /// An expression of the columns that counts as one of them
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    pub pseudo: Vec<String>,
-    /// How far a Real may be from its target, as a share of it [default: what its digits show]
-    #[arg(long, value_name = "T", value_parser = bound)]
-    pub tolerance: Option<f64>,
-    /// What "simplest" means
-    #[arg(long, value_enum, default_value_t = OrderName::Size)]
-    pub order: OrderName,
-    /// The rows, from 1, that classes are keyed on at first [default: the search chooses]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub key_rows: Vec<NonZeroUsize>,
-    /// Ask for the most useful further examples, until one formula is left
-    #[arg(long, conflicts_with = "steps")]
-    pub ask: bool,
 }
 
 #[derive(Args)]
@@ -176,20 +141,6 @@ impl From<TypeName> for Type {
             TypeName::U32 => Type::U32,
             TypeName::U64 => Type::U64,
         }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum OrderName {
-    /// The fewest operators
-    Size,
-    /// The fewest levels of operators
-    Depth,
-}
-
-impl From<OrderName> for Order {
-    fn from(name: OrderName) -> Self {
-        if let OrderName::Size = name { Order::Size } else { Order::Depth }
     }
 }
 
@@ -287,7 +238,7 @@ pub struct Options {
     /// Give an input a value
     #[arg(long, global = true, value_name = "NAME=JSON", value_parser = setting)]
     pub set: Vec<String>,
-    /// The decision to use, where there are several
+    /// The decision to use, where there are several; for `run` and `build`, a plain `fn` will do
     #[arg(long, global = true, value_name = "NAME")]
     pub decide: Option<String>,
     /// Add these rules to the built-in ones
@@ -330,7 +281,7 @@ fn setting(text: &str) -> Result<String, String> {
     if text.contains('=') { Ok(text.into()) } else { Err("write NAME=JSON, as in `--set n=5`".into()) }
 }
 
-fn bound(text: &str) -> Result<f64, String> {
+pub fn bound(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|bound| *bound >= 0.0).ok_or_else(|| "expected a number that is not negative".into())
 }
 

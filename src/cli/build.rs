@@ -6,7 +6,7 @@ use clap::Parser;
 use serde_json::json;
 
 use super::args::{Executable, Options};
-use super::output::{Draft, check_replaceable};
+use super::output::{Draft, check_replaceable, folder_for};
 use super::serve::Server;
 use super::{Verdict, say};
 use crate::compile::{Meter, Object, Payload};
@@ -15,18 +15,21 @@ use crate::{Error, Model};
 
 pub fn build(path: &Path, out: &Path, options: &Options) -> Verdict {
     let model = Model::load(path)?;
-    let decision = options.decision(&model.theory)?;
+    let function = model.theory.entry(options.decide.as_deref())?.function();
     options.settings(&model.theory)?;
     check_replaceable(out, Payload::is_in, &[])?;
-    let object = Object::compile(&model.theory, &[decision.table], Meter::Off)?;
+    let object = Object::compile(&model.theory, &[function], Meter::Off)?;
     // Only the sameness of identities matters, and the builder's folders are no one else's business.
     let identity = |own: &Path| model.files.iter().position(|file| file.1 == own).unwrap_or(0).to_string().into();
     let files = model.files.iter().map(|(path, own, text)| (path.clone(), identity(own), text.clone())).collect();
-    let payload = Payload { files, decision: decision.name.to_string(), settings: options.set.clone(), object };
+    let payload = Payload {
+        files,
+        decision: model.theory.function(function).name.to_string(),
+        settings: options.set.clone(),
+        object,
+    };
     let program = std::env::current_exe().and_then(std::fs::read).map_err(Error::file("read", "this program"))?;
-    let folder = out.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder).map_err(Error::file("make", folder))?;
-    Draft::new(folder, &payload.add_to(program)?, true)?.publish(out)?;
+    Draft::new(folder_for(out)?, &payload.add_to(program)?, true)?.publish(out)?;
     if options.json {
         say(format!("{}\n", json!({"executable": out.display().to_string()})))?;
     }
@@ -37,8 +40,8 @@ pub fn run_executable(payload: Payload) -> Verdict {
     let Executable { values, mut options } = Executable::parse();
     options.set.splice(0..0, payload.settings.iter().cloned());
     let model = Model::from_files(payload.files.clone())?;
-    let decision = model.theory.decision(options.decide.as_deref().or(Some(&payload.decision)))?;
+    let entry = model.theory.entry(options.decide.as_deref().or(Some(&payload.decision)))?;
     let (code, settings) = (payload.code(&model.theory)?, options.settings(&model.theory)?);
     let native = (!options.interpret).then_some(&code as &dyn Native);
-    Server { model: &model, decision, native, settings, with_values: values }.serve(&options)
+    Server { model: &model, entry, native, settings, with_values: values }.serve(&options)
 }

@@ -102,7 +102,7 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
         match &*name {
             SUMMARY => check_replaceable(&path, is_summary, inputs)?,
             _ if name == BEST || number.is_some_and(|number| number.parse::<usize>().is_ok()) => {
-                check_replaceable(&path, is_stamped, inputs)?
+                check_replaceable(&path, |bytes| is_stamped("learn", bytes), inputs)?
             }
             _ => continue,
         }
@@ -129,7 +129,10 @@ fn write(
     let mut files = Vec::new();
     for (name, point) in named.map(|(name, index)| (name, &frontier.points[index])) {
         let script = Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder);
-        files.extend([(name.replace(".theory", ".script"), stamped(&script)), (name, stamped(&point.text()))]);
+        files.extend([
+            (name.replace(".theory", ".script"), stamped("learn", &script)),
+            (name, stamped("learn", &point.text())),
+        ]);
     }
     files.push((SUMMARY.into(), format!("{summary:#}\n")));
     let drafts: Vec<_> = files

@@ -1,7 +1,6 @@
 //! The command line: arguments, files, the terminal and exit codes.
 
 mod args;
-mod ask;
 mod build;
 mod check;
 mod derivation;

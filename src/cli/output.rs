@@ -7,16 +7,31 @@ use std::path::Path;
 use crate::Error;
 use crate::syntax::Diagnostic;
 
-const STAMP: &str = "# Written by `pollyanna learn`, and replaced by it unless edited. Checksum ";
-
-/// A learned theory's text under a line that shows whether it has been changed since.
-pub fn stamped(text: &str) -> String {
-    format!("{STAMP}{:08x}.\n{text}", crc32fast::hash(text.as_bytes()))
+fn stamp(command: &str, text: &str) -> String {
+    format!(
+        "Written by `pollyanna {command}`, and replaced by it unless edited. Checksum {:08x}.",
+        crc32fast::hash(text.as_bytes())
+    )
 }
 
-pub fn is_stamped(bytes: &[u8]) -> bool {
-    let text = crate::syntax::decode(bytes).replace("\r\n", "\n");
-    text.split_once('\n').is_some_and(|(_, rest)| stamped(rest) == text)
+/// A theory's text under a line that shows whether it has been changed since `command` wrote it.
+pub fn stamped(command: &str, text: &str) -> String {
+    format!("# {}\n{text}", stamp(command, text))
+}
+
+pub fn stamped_svg(command: &str, text: &str) -> String {
+    format!("<!-- {} -->\n{text}", stamp(command, text))
+}
+
+pub fn is_stamped(command: &str, bytes: &[u8]) -> bool {
+    let text = crate::syntax::decode(bytes.to_vec()).replace("\r\n", "\n");
+    text.split_once('\n').is_some_and(|(_, rest)| [stamped(command, rest), stamped_svg(command, rest)].contains(&text))
+}
+
+/// The folder that `path` is in, which is made if need be.
+pub fn folder_for(path: &Path) -> Result<&Path, Error> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).map(|()| folder).map_err(Error::file("make", folder))
 }
 
 /// Fails unless `path` is free, or holds a file that `is_ours` and that is none of the `inputs`.

@@ -46,9 +46,9 @@ pub fn expression(path: &Path, text: &str, options: &Options) -> Verdict {
 
 pub fn situations(path: &Path, with_values: bool, options: &Options) -> Verdict {
     let model = Model::load(path)?;
-    let (decision, settings) = (options.decision(&model.theory)?, options.settings(&model.theory)?);
-    let code = compiled(&model.theory, &[decision.table], options)?;
-    Server { model: &model, decision, native: code.as_ref().map(|code| code as &dyn Native), settings, with_values }
+    let (entry, settings) = (model.theory.entry(options.decide.as_deref())?, options.settings(&model.theory)?);
+    let code = compiled(&model.theory, &[entry.function()], options)?;
+    Server { model: &model, entry, native: code.as_ref().map(|code| code as &dyn Native), settings, with_values }
         .serve(options)
 }
 

@@ -23,7 +23,7 @@ pub struct Searching {
     pub counters: Counters,
     pool: rayon::ThreadPool,
     limits: Limits,
-    time_limit: Duration,
+    pub time_limit: Duration,
     timer: Timer,
     seed: u64,
 }
@@ -61,8 +61,15 @@ impl Searching {
 
     /// Runs one search, with the whole of the time limit.
     pub fn run<T: Send>(&self, search: impl FnOnce(&Counters) -> T + Send) -> T {
-        let (started, (done, finished), counters) = (Instant::now(), channel(), &self.counters);
-        self.timer.start();
+        self.run_since(Instant::now(), search)
+    }
+
+    /// Runs one search, with what is left of a time limit that `started` earlier. However long it took to read the
+    /// table, it gets half.
+    pub fn run_since<T: Send>(&self, started: Instant, search: impl FnOnce(&Counters) -> T + Send) -> T {
+        let (started, (done, finished), counters) =
+            (Instant::now() - started.elapsed().min(self.time_limit / 2), channel(), &self.counters);
+        self.timer.start_at(started);
         self.pool
             .in_place_scope(|scope| {
                 scope.spawn(move |_| drop(done.send(search(counters))));

@@ -11,9 +11,9 @@ use super::args::Options;
 use super::lines::{Line, lines};
 use super::watch::Timer;
 use super::{Verdict, note, say};
-use crate::eval::{Cause, Machine, Native};
+use crate::eval::{Answer, Cause, Machine, Native};
 use crate::syntax::{Diagnostic, Name};
-use crate::theory::{Decision, Value};
+use crate::theory::{Decision, Entry, Value};
 use crate::{Error, Model};
 
 const INPUT: &str = "<stdin>";
@@ -21,7 +21,7 @@ const BUFFER: usize = 1 << 20;
 
 pub struct Server<'s> {
     pub model: &'s Model,
-    pub decision: Decision,
+    pub entry: Entry,
     pub native: Option<&'s dyn Native>,
     pub settings: Vec<(Name, Value)>,
     pub with_values: bool,
@@ -109,27 +109,42 @@ impl<'s> Server<'s> {
 
     fn reply(&self, worker: &mut Worker, line: &Line) -> Reply {
         let theory = &self.model.theory;
-        let situation =
-            match line.fields().and_then(|fields| theory.read_situation(self.decision, &fields, &self.settings)) {
-                Ok(situation) => situation,
-                Err(mistake) => return Reply::Refusal(mistake),
-            };
-        worker.timer.start();
-        let answer = match worker.machine.decide(self.decision, &situation) {
-            Ok(answer) => answer,
-            Err(fault) if matches!(fault.cause, Cause::Stopped | Cause::OutOfMemory) => {
-                return Reply::Abandon(worker.timer.explain(*fault));
-            }
-            Err(fault) => return Reply::Refusal(fault.diagnostic),
+        let situation = match line
+            .fields()
+            .and_then(|fields| theory.read_situation(self.entry.function(), &fields, &self.settings))
+        {
+            Ok(situation) => situation,
+            Err(mistake) => return Reply::Refusal(mistake),
         };
-        let (option, value) = theory.table_types(self.decision);
+        worker.timer.start();
+        let answer = match self.entry {
+            Entry::Decision(decision) => {
+                worker.machine.decide(decision, &situation).map(|answer| self.choice(decision, &answer))
+            }
+            Entry::Function(id) => worker
+                .machine
+                .value_in(id, &situation)
+                .map(|value| json!({"value": theory.to_json(&value, &theory.function(id).result)})),
+        };
+        match answer {
+            Ok(answer) => Reply::Answer(answer),
+            Err(fault) if matches!(fault.cause, Cause::Stopped | Cause::OutOfMemory) => {
+                Reply::Abandon(worker.timer.explain(*fault))
+            }
+            Err(fault) => Reply::Refusal(fault.diagnostic),
+        }
+    }
+
+    fn choice(&self, decision: Decision, answer: &Answer) -> Json {
+        let theory = &self.model.theory;
+        let (option, value) = theory.table_types(decision);
         let best: Vec<_> = answer.best.iter().map(|&at| theory.to_json(&answer.options[at], option)).collect();
         let mut reply = json!({"choice": best[0], "best": best});
         if self.with_values {
             reply["options"] = answer.options.iter().map(|each| theory.to_json(each, option)).collect();
             reply["values"] = answer.values.iter().map(|each| theory.to_json(each, value)).collect();
         }
-        Reply::Answer(reply)
+        reply
     }
 }
 

@@ -56,8 +56,12 @@ impl Timer {
 
     /// Starts the time again, for a new piece of work.
     pub fn start(&self) {
+        self.start_at(Instant::now());
+    }
+
+    pub fn start_at(&self, time: Instant) {
         let mut began = self.began.lock().unwrap_or_else(PoisonError::into_inner);
-        *began = Some(Instant::now());
+        *began = Some(time);
         self.stop.store(false, Ordering::Relaxed);
     }
 

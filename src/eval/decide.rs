@@ -3,7 +3,7 @@
 use super::interpret::stack_address;
 use super::{Clock, Key, Machine, Run, STACK_MARGIN, with_stack};
 use crate::syntax::{Name, Span};
-use crate::theory::{Decision, FunctionId, Situation, Value};
+use crate::theory::{Decision, FunctionId, Situation, Value, Word};
 
 /// A decision's options, in order, with their values.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,18 +29,30 @@ impl Machine<'_> {
         })
     }
 
+    /// A function's value in a situation.
+    pub fn value_in(&mut self, function: FunctionId, situation: &Situation) -> Run<Value> {
+        self.afresh(&situation.inputs, |machine| {
+            let word = machine.call_in(function, situation)?;
+            Ok(machine.take(word, &machine.theory.function(function).result))
+        })
+    }
+
+    fn call_in(&mut self, function: FunctionId, situation: &Situation) -> Run<Word> {
+        let (mut args, clock) = (Key::new(), self.clock());
+        for ((name, ty), value) in self.theory.function(function).parameters.iter().zip(&situation.arguments) {
+            let word = self.put(value, ty)?;
+            self.check_within(ty, word, Span::NOWHERE, |_| format!("`{name}`"))?;
+            args.push(word);
+        }
+        // Reading the situation is the same work for every theory.
+        self.registers.clock = clock;
+        self.call(function, &args)
+    }
+
     pub fn decide(&mut self, decision: Decision, situation: &Situation) -> Run<Answer> {
         self.afresh(&situation.inputs, |machine| {
             let function = machine.theory.function(decision.table);
-            let (mut args, clock) = (Key::new(), machine.clock());
-            for ((name, ty), value) in function.parameters.iter().zip(&situation.arguments) {
-                let word = machine.put(value, ty)?;
-                machine.check_within(ty, word, Span::NOWHERE, |_| format!("`{name}`"))?;
-                args.push(word);
-            }
-            // Reading the situation is the same work for every theory.
-            machine.registers.clock = clock;
-            let table = machine.call(decision.table, &args)?;
+            let table = machine.call_in(decision.table, situation)?;
             let (option, value) = function.result.paired();
             let best = machine.best(table, value, decision.maximises).map_err(|fault| fault.placed(function.span))?;
             machine.check_budget()?;

@@ -143,12 +143,7 @@ fn tabulate(
     ty: Type,
     seed: u64,
 ) -> Result<Table, Diagnostic> {
-    let column = |name: Name, ty: &Type| Column {
-        name,
-        header: name.to_string(),
-        ty: if ty.is_int() { Type::Int } else { ty.clone() },
-        words: Vec::new(),
-    };
+    let column = |name: Name, ty: &Type| Column::new(name, if ty.is_int() { Type::Int } else { ty.clone() });
     let inputs = variables.iter().map(|(name, own)| column(*name, own.as_ref().unwrap_or(&ty))).collect_vec();
     let mut sampler = Sampler { rng: fastrand::Rng::with_seed(seed), records: &context.records };
     let rows =
@@ -169,8 +164,7 @@ fn tabulate(
         .min_by_key(|ty| ty.is_int())
         .map_or(Type::Bool, |ty| column(Name::new(""), ty).ty);
     let target = column(Name::new("value"), if result.is_int() && ty == Type::Real { &ty } else { &result });
-    let mut table =
-        Table { inputs, target, ty, spans: Vec::new(), rounding: (0.0, 0.0), ignored: Vec::new(), skipped: 0 };
+    let mut table = Table::new(inputs, target, ty);
     for (row, value) in rows.iter().zip(values).filter_map(|(row, value)| Some((row, value?))) {
         table.push(
             row,
@@ -216,7 +210,7 @@ fn step_by_step(
     else {
         return Ok(expr.clone());
     };
-    let step = Table { target: Column { name, header: name.to_string(), ty, words: Vec::new() }, ..table.clone() };
+    let step = Table { target: Column::new(name, ty), ..table.clone() };
     let words = context
         .predict(&step, value, table.input_rows())
         .and_then(|words| words.into_iter().collect::<Option<Vec<_>>>());

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Context, Settings, Table, notation};
+use super::{Column, Context, Settings, Table, notation};
 use crate::compile::{Code, Meter};
 use crate::eval::{Limits, Machine, Native};
 use crate::rewrite::present;
@@ -27,6 +27,11 @@ pub struct Formula {
     /// For `Real`s, the root of the mean square error over the target's standard deviation. Otherwise, the share of
     /// rows that are wrong.
     pub error: f64,
+    /// For `Real`s, that error in the target's units.
+    pub rms: Option<f64>,
+    /// For a fitted law: its `error` on rows that the fit did not use, and its description length.
+    pub held_out_error: Option<f64>,
+    pub bits: Option<f64>,
     /// Whether it meets every row as `~=` would have it, and whether it does within the tolerance.
     pub exact: bool,
     pub fits: bool,
@@ -45,7 +50,17 @@ impl Table {
     }
 
     pub fn input_rows(&self) -> impl Iterator<Item = Vec<Word>> {
-        (0..self.rows()).map(|row| self.inputs.iter().map(|column| column.words[row]).collect())
+        (0..self.rows()).map(|row| self.input_row(row))
+    }
+
+    pub fn input_row(&self, row: usize) -> Vec<Word> {
+        self.inputs.iter().map(|column| column.words[row]).collect()
+    }
+
+    /// The inputs that `expr` uses.
+    pub fn used_by(&self, expr: &Expr) -> Vec<&Column> {
+        let free = expr.free();
+        self.inputs.iter().filter(|column| free.contains(&Op::Name(column.name))).collect()
     }
 }
 
@@ -84,8 +99,29 @@ impl Context<'_> {
         expr: &Expr,
         rows: impl Iterator<Item = Vec<Word>>,
     ) -> Option<Vec<Option<Word>>> {
-        let wanted = &table.target.ty;
-        let (ty, values) = self.evaluate(expr, table.parameters(), Some(wanted), rows).ok()?;
+        self.predict_from(table.parameters(), &table.target.ty, expr, rows)
+    }
+
+    /// Its value on each of the table's own rows.
+    pub fn predict_all(&mut self, table: &Table, expr: &Expr) -> Option<Vec<Option<Word>>> {
+        let used = table.used_by(expr);
+        let rows = (0..table.rows()).map(|row| used.iter().map(|column| column.words[row]).collect());
+        self.predict_from(
+            used.iter().map(|column| (column.name, column.ty.clone())).collect(),
+            &table.target.ty,
+            expr,
+            rows,
+        )
+    }
+
+    fn predict_from(
+        &mut self,
+        parameters: Vec<(Name, Type)>,
+        wanted: &Type,
+        expr: &Expr,
+        rows: impl Iterator<Item = Vec<Word>>,
+    ) -> Option<Vec<Option<Word>>> {
+        let (ty, values) = self.evaluate(expr, parameters, Some(wanted), rows).ok()?;
         let word = |value: Value| {
             if *wanted == Type::Real { Some(value.number().to_bits()) } else { self.records.word(&ty, &value) }
         };
@@ -96,52 +132,53 @@ impl Context<'_> {
 impl Formula {
     /// `None` if it has no value on some row.
     pub fn score(context: &mut Context, table: &Table, settings: &Settings, term: &Expr) -> Option<Formula> {
+        Some(Formula::with_values(context, table, settings, term)?.0)
+    }
+
+    pub fn with_values(
+        context: &mut Context,
+        table: &Table,
+        settings: &Settings,
+        term: &Expr,
+    ) -> Option<(Formula, Vec<Word>)> {
         let is_taken =
             |name| context.theory.symbol(name).is_some() || table.inputs.iter().any(|column| column.name == name);
         let mut sources = Sources::default();
         let file = sources.add("formula", present(&[], term, &is_taken).1.to_string());
         let mut expr = parse_expr(&sources, file).ok()?;
-        let predicted: Vec<Word> =
-            context.predict(table, &expr, table.input_rows())?.into_iter().collect::<Option<_>>()?;
+        let predicted: Vec<Word> = context.predict_all(table, &expr)?.into_iter().collect::<Option<_>>()?;
         // Nothing in it would say which kind of word it is.
         if table.target.ty.is_word() && expr.free().is_empty() {
             expr = Expr::leaf(Op::Int(predicted[0].into()));
         }
         let rows = || predicted.iter().copied().zip(table.target.words.iter().copied());
-        let (error, exact, fits) = if table.target.ty == Type::Real {
+        let (error, rms, exact, fits) = if table.target.ty == Type::Real {
             let rows = || rows().map(|(got, wanted)| (real(got), real(wanted)));
+            let unit = spread(rows().map(|row| row.1));
             let within = |tolerance| {
                 rows().zip(table.slack(tolerance)).all(|((got, wanted), slack)| (got - wanted).abs() <= slack)
             };
-            (
-                relative_error(rows()),
-                within(Some(0.0)) || rows().all(|(got, wanted)| Primitive::ties(got, wanted)),
-                within(settings.tolerance),
-            )
+            let error =
+                (rows().map(|(got, wanted)| ((got - wanted) / unit).powi(2)).sum::<f64>() / table.rows() as f64).sqrt();
+            let exact = rows().all(|(got, wanted)| Primitive::ties(got, wanted));
+            (error, Some(error * unit), exact || within(Some(0.0)), within(settings.tolerance))
         } else {
             let wrong = rows().filter(|(got, wanted)| got != wanted).count();
-            (wrong as f64 / table.rows() as f64, wrong == 0, wrong == 0)
+            (wrong as f64 / table.rows() as f64, None, wrong == 0, wrong == 0)
         };
-        let (sympy, latex) = (notation::sympy(&expr), notation::latex(&expr));
-        error.is_finite().then(|| Formula {
-            formula: expr.to_string(),
-            sympy,
-            latex,
-            size: size(&expr),
-            error,
-            exact,
-            fits: fits || exact,
-            expr,
-        })
+        let (sympy, latex, fits) = (notation::sympy(&expr), notation::latex(&expr), fits || exact);
+        let (formula, size) = (expr.to_string(), size(&expr));
+        let formula =
+            Formula { formula, sympy, latex, size, error, rms, held_out_error: None, bits: None, exact, fits, expr };
+        error.is_finite().then_some((formula, predicted))
     }
 }
 
-fn relative_error(rows: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
-    let scale = rows.clone().fold(f64::MIN_POSITIVE, |scale, (_, wanted)| wanted.abs().max(scale));
-    let scaled = rows.map(move |(got, wanted)| (got / scale, wanted / scale));
-    let (count, total) = scaled.clone().fold((0.0, 0.0), |(count, total), (_, wanted)| (count + 1.0, total + wanted));
-    let spread: f64 = scaled.clone().map(|(_, wanted)| (wanted - total / count).powi(2)).sum();
-    let missed: f64 = scaled.map(|(got, wanted)| (got - wanted).powi(2)).sum();
-    // A target that never varies is measured against its own size.
-    (missed / if spread > 1e-24 * count { spread } else { count }).sqrt()
+/// What errors are measured against: the targets' standard deviation, or their size if they never vary.
+pub fn spread(targets: impl Iterator<Item = f64> + Clone) -> f64 {
+    let scale = targets.clone().map(f64::abs).reduce(f64::max).filter(|scale| *scale > 0.0).unwrap_or(1.0);
+    let scaled = targets.map(move |target| target / scale);
+    let (count, total) = scaled.clone().fold((0.0, 0.0), |(count, total), target| (count + 1.0, total + target));
+    let variance = scaled.map(|target| (target - total / count).powi(2)).sum::<f64>() / count;
+    if variance > 1e-24 { scale * variance.sqrt() } else { scale }
 }

@@ -29,6 +29,7 @@ fn binds(operand: &Expr, outer: Binary, is_left: bool) -> bool {
         {
             inner.level() > outer.level() || inner.level() == outer.level() && is_left
         }
+        Op::Unary(Unary::Negate) => is_left && arithmetic(outer) && outer != Binary::Power,
         _ => is_atom(operand),
     }
 }
@@ -50,7 +51,7 @@ fn python(expr: &Expr) -> String {
         Op::Unary(operator) => format!(
             "{}{}",
             if operator == Unary::Negate { "-" } else { "~" },
-            grouped(&args[0], is_atom(&expr.args()[0]))
+            grouped(&args[0], is_atom(&expr.args()[0]) || expr.args()[0].op() == Op::Binary(Binary::Power))
         ),
         Op::Binary(Binary::Equal) => call("Eq"),
         Op::Binary(Binary::Unequal) => call("Ne"),

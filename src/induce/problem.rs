@@ -66,7 +66,7 @@ impl<'c> Context<'c> {
     }
 
     /// The theory's functions and constants that a search can use, as they are written.
-    pub(super) fn own(&self) -> Vec<&Definition> {
+    pub fn own(&self) -> Vec<&Definition> {
         let usable = |definition: &&Definition| match (definition.role, self.theory.symbol(definition.name)) {
             (Role::Function { .. }, Some(&Symbol::Function(id))) => {
                 let function = self.theory.function(id);

@@ -84,8 +84,7 @@ impl WithSpace for Solve<'_> {
             }
         }
         let ruled_out = search.incomplete.unwrap_or(search.level);
-        let spares =
-            if shortcut.is_some() { small_terms(&search, 2).into_iter().take(1000).collect() } else { Vec::new() };
+        let spares = if shortcut.is_some() { search.bank.originals(2).take(1000).collect() } else { Vec::new() };
         fits.extend(shortcut);
         let probes = space.probes().collect_vec();
         let fits = extract::ranked(space, fits, &spares, level_of)
@@ -102,17 +101,6 @@ impl WithSpace for Solve<'_> {
             key_rows: (search.bank.key_rows.len() * space.packing).min(space.rows() * space.packing),
         }
     }
-}
-
-/// The originals of the levels from 1 to `top`.
-fn small_terms<D: Domain>(search: &Search<D>, top: usize) -> Vec<Term> {
-    let bank = &search.bank;
-    let levels = itertools::iproduct!(1..=top.min(bank.top()), 0..bank.space.grammar.sorts.len());
-    levels
-        .flat_map(|(level, sort)| {
-            (0..bank.level(sort, level).classes).map(move |place| bank.term(bank.member(sort, level, place)))
-        })
-        .collect()
 }
 
 impl Solve<'_> {
@@ -168,7 +156,9 @@ impl Solve<'_> {
 
     /// Where near misses say nothing, as with bits, each small term is tried as the one that is shared.
     fn promote_each<D: Domain>(&self, search: &Search<D>, budget: u64, limits: &Limits) -> Option<Term> {
-        let tries = |top| Some(small_terms(search, top)).filter(|terms| terms.len() as u64 * LEAST_WORK <= budget);
+        let tries = |top| {
+            Some(search.bank.originals(top).collect_vec()).filter(|terms| terms.len() as u64 * LEAST_WORK <= budget)
+        };
         let terms = tries(2).or_else(|| tries(1))?;
         let limits = Limits { memory: limits.memory / 8, ..limits.clone() };
         terms.par_iter().find_map_first(|term| {

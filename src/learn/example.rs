@@ -31,7 +31,7 @@ impl Example {
         fields: &Map,
         settings: &[(Name, Value)],
     ) -> Result<Self, Diagnostic> {
-        Ok(Example { situation: theory.read_situation(decision, fields, settings)?, label: Label::default() })
+        Ok(Example { situation: theory.read_situation(decision.table, fields, settings)?, label: Label::default() })
     }
 
     pub fn read(
@@ -55,7 +55,7 @@ impl Example {
                 Err(Diagnostic::unplaced("this example has no label").hint("add `good`, `choice` or `values`"))
             }
             Label { good: Some(good), .. } if good.is_empty() => Err(Diagnostic::unplaced("`good` names no option")),
-            _ => Ok(Example { situation: theory.read_situation(decision, fields, settings)?, label }),
+            _ => Ok(Example { situation: theory.read_situation(decision.table, fields, settings)?, label }),
         }
     }
 }

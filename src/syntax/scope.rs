@@ -50,12 +50,39 @@ pub trait Scoped: Sized {
     }
 }
 
+struct Substitution<'s> {
+    variable: Op,
+    value: &'s Expr,
+    bound: Vec<Op>,
+}
+
+impl Scoped for Substitution<'_> {
+    fn bind(&mut self, variable: &Expr, _: Binding) -> Expr {
+        self.bound.push(variable.op());
+        variable.clone()
+    }
+
+    fn unbind(&mut self, count: usize) {
+        self.bound.truncate(self.bound.len() - count);
+    }
+
+    fn visit(&mut self, expr: &Expr) -> Expr {
+        let is_use = expr.op() == self.variable && expr.args().is_empty() && !self.bound.contains(&self.variable);
+        if is_use { self.value.clone() } else { self.descend(expr) }
+    }
+}
+
 impl Expr {
     /// The names and locals that `self` uses and does not bind, in order of first use.
     pub fn free(&self) -> IndexSet<Op> {
         let mut free = IndexSet::new();
         self.collect_free(&mut Vec::new(), &mut free);
         free
+    }
+
+    /// With a `value` that has no free names in place of each free use of `variable`.
+    pub fn substitute(&self, variable: Op, value: &Expr) -> Expr {
+        Substitution { variable, value, bound: Vec::new() }.visit(self)
     }
 
     fn collect_free(&self, bound: &mut Vec<Op>, free: &mut IndexSet<Op>) {

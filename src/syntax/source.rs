@@ -98,6 +98,13 @@ impl<'a> Files<'a> for Sources {
 
 /// The text of a file: UTF-8, or what its byte order mark says. A byte that is neither becomes U+FFFD, which the
 /// grammars refuse wherever it would matter.
-pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+pub fn decode(bytes: Vec<u8>) -> String {
+    // A large table is not copied.
+    match String::from_utf8(bytes) {
+        Ok(mut text) => {
+            text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+            text
+        }
+        Err(other) => encoding_rs::UTF_8.decode(other.as_bytes()).0.into_owned(),
+    }
 }

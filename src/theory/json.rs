@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use serde_json_borrow::{Map, Value as Parsed};
 
-use super::{Constraint, Decision, Fact, Theory, Type, Value};
+use super::{Constraint, Fact, FunctionId, Theory, Type, Value};
 use crate::syntax::{Diagnostic, Name, plural};
 
 /// What one decision is asked about.
@@ -42,7 +42,7 @@ impl Theory {
     }
 
     /// Reads a situation. An input that it leaves out takes its value from `settings`, or else its default.
-    pub fn read_situation(&self, decision: Decision, fields: &Map, settings: &[(Name, Value)]) -> Read<Situation> {
+    pub fn read_situation(&self, function: FunctionId, fields: &Map, settings: &[(Name, Value)]) -> Read<Situation> {
         let mut situation = Situation::default();
         for input in self.inputs() {
             match fields.get(input.name.as_str()) {
@@ -52,9 +52,12 @@ impl Theory {
                 None => situation.inputs.extend(settings.iter().rfind(|setting| setting.0 == input.name).cloned()),
             }
         }
-        for (name, ty) in &self.function(decision.table).parameters {
+        for (name, ty) in &self.function(function).parameters {
             let json = fields.get(name.as_str()).ok_or_else(|| {
-                Diagnostic::unplaced(format!("this situation lacks `{name}`, a parameter of `{}`", decision.name))
+                Diagnostic::unplaced(format!(
+                    "this situation lacks `{name}`, a parameter of `{}`",
+                    self.function(function).name
+                ))
             })?;
             situation.arguments.push(self.read_named(name.as_str(), json, ty)?);
         }

@@ -8,6 +8,7 @@ mod scalar;
 mod types;
 mod value;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use check::{BUILTINS, Scope};
@@ -101,6 +102,23 @@ pub struct Decision {
     pub maximises: bool,
 }
 
+/// What answers situations.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Decision(Decision),
+    Function(FunctionId),
+}
+
+impl Entry {
+    /// The function that a situation has the parameters of.
+    pub fn function(self) -> FunctionId {
+        match self {
+            Entry::Decision(decision) => decision.table,
+            Entry::Function(function) => function,
+        }
+    }
+}
+
 /// A `require` or a `test`.
 pub struct Claim {
     pub text: String,
@@ -162,6 +180,20 @@ impl Theory {
                 Diagnostic::unplaced(format!("no decision is called `{name}`; there is {listed}"))
                     .suggest(name, names())
             }),
+        }
+    }
+
+    /// The decision or the `fn` called `name`. With no name: the only decision, or else the only `fn`.
+    pub fn entry(&self, name: Option<&str>) -> Result<Entry, Diagnostic> {
+        let definitions = self.items.iter().filter_map(Item::definition);
+        let mut functions = definitions.filter(|own| matches!(own.role, Role::Function { .. })).map(|own| own.name);
+        let function = match name {
+            Some(name) => functions.find(|own| own.as_str() == name),
+            None => functions.exactly_one().ok().filter(|_| self.decisions.is_empty()),
+        };
+        match function.and_then(|name| self.symbol(name)) {
+            Some(&Symbol::Function(id)) => Ok(Entry::Function(id)),
+            _ => self.decision(name).map(Entry::Decision),
         }
     }
 

@@ -14,7 +14,9 @@ use pollyanna::theory::{Primitive, Theory, Type, Word, scalar};
 fn with_table<T>(csv: &str, ty: Type, work: impl FnOnce(&mut Context, &Table) -> T) -> T {
     let (mut theory, mut sources) = (Theory::default(), Sources::default());
     let (mut context, file) = (Context::new(&mut theory, Vec::new()), sources.add("table", csv));
-    let table = Table::read(&sources, file, &Reading { target: "t", inputs: &[], ty: Some(ty) }, &context).unwrap();
+    let table =
+        Table::read(&sources, file, &Reading { target: Some("t"), ty: Some(ty), ..Reading::default() }, &context)
+            .unwrap();
     work(&mut context, &table)
 }
 

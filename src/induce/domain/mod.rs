@@ -74,7 +74,7 @@ pub fn absorb(key: u64, cell: u64) -> u64 {
 }
 
 /// Runs a loop with the widest vector instructions that the processor has.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn vectorised<T, F: FnOnce() -> T>(work: F) -> T {
     work()
 }

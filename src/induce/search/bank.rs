@@ -340,6 +340,14 @@ impl<'b, D: Domain> Bank<'b, D> {
         }
     }
 
+    /// The originals of the levels from 1 to `top`.
+    pub fn originals(&self, top: usize) -> impl Iterator<Item = Term> {
+        let levels = itertools::iproduct!(1..=top.min(self.top()), 0..self.space.grammar.sorts.len());
+        levels.flat_map(move |(level, sort)| {
+            (0..self.level(sort, level).classes).map(move |place| self.term(self.member(sort, level, place)))
+        })
+    }
+
     /// The original of a class, and then its alternates.
     pub fn members(&self, class: Member) -> impl Iterator<Item = Member> {
         let key = self.space.key(&self.space.evaluate(&self.term(class), &self.key_rows));

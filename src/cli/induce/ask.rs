@@ -4,9 +4,9 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::induce::show_row;
-use super::note;
+use super::exact::show_row;
 use crate::Error;
+use crate::cli::note;
 use crate::induce::{Column, Context, Induced, Sampler, Table};
 use crate::theory::Word;
 

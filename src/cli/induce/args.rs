@@ -1,0 +1,93 @@
+//! The options of `induce`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use crate::cli::args::{SearchOptions, bound};
+use crate::induce::Order;
+
+/// A column and its unit. `None` says only that the table's own units are to be used.
+pub type NamedUnit = Option<(String, String)>;
+
+#[derive(Args)]
+pub struct Induce {
+    /// A table with a header, or - for standard input
+    pub data: PathBuf,
+    /// The column to find a formula for [default: none, to find invariants]
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// The columns that it may use [default: all the others]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub inputs: Vec<String>,
+    /// The column that has the standard deviation of each target
+    #[arg(long, value_name = "COLUMN", requires = "target", alias = "sigma")]
+    pub uncertainty: Option<String>,
+    /// The units that answers must respect, such as v=m/s,t=s; or `headers` for those in the table
+    #[arg(long, value_name = "NAME=UNIT,...", value_delimiter = ',', value_parser = named_unit, conflicts_with_all = ["pseudo", "formula"])]
+    pub units: Vec<NamedUnit>,
+    /// Fit just the constants of this formula: its names that are not columns
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, requires = "target")]
+    pub formula: Option<String>,
+    /// First guesses for those constants [default: many are tried]
+    #[arg(long, value_name = "NAME=NUMBER,...", value_delimiter = ',', value_parser = guess, requires = "formula")]
+    pub start: Vec<(String, f64)>,
+    /// Sort the rows into clusters that each follow a formula of their own
+    #[arg(long, requires = "target", conflicts_with = "formula")]
+    pub clusters: bool,
+    /// A folder for best.theory and its plot best.svg; or a .theory file, with the plot beside it
+    #[arg(short, long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// Columns of intermediate results, in order: the answer is a straight-line program
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub steps: Vec<String>,
+    /// A theory whose functions and constants are primitives
+    #[arg(long, value_name = "FILE")]
+    pub theory: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: SearchOptions,
+    /// An expression of the columns that counts as one of them
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub pseudo: Vec<String>,
+    /// How far a Real may be from its target, as a share of it [default: what its digits show]
+    #[arg(long, value_name = "T", value_parser = bound)]
+    pub tolerance: Option<f64>,
+    /// What "simplest" means
+    #[arg(long, value_enum, default_value_t = OrderName::Size)]
+    pub order: OrderName,
+    /// The rows, from 1, that classes are keyed on at first [default: the search chooses]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub key_rows: Vec<NonZeroUsize>,
+    /// Ask for the most useful further examples, until one formula is left
+    #[arg(long, conflicts_with = "steps")]
+    pub ask: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OrderName {
+    /// The fewest operators
+    Size,
+    /// The fewest levels of operators
+    Depth,
+}
+
+impl From<OrderName> for Order {
+    fn from(name: OrderName) -> Self {
+        if let OrderName::Size = name { Order::Size } else { Order::Depth }
+    }
+}
+
+fn named_unit(text: &str) -> Result<NamedUnit, String> {
+    match text.rsplit_once('=') {
+        Some((name, unit)) => Ok(Some((name.trim().into(), unit.trim().into()))),
+        None if text == "headers" => Ok(None),
+        None => Err("write NAME=UNIT, as in `v=m/s`, or `headers`".into()),
+    }
+}
+
+fn guess(text: &str) -> Result<(String, f64), String> {
+    let guess =
+        text.split_once('=').and_then(|(name, number)| Some((name.trim().into(), number.trim().parse::<f64>().ok()?)));
+    guess.filter(|own| own.1.is_finite()).ok_or_else(|| "write NAME=NUMBER, as in `k=0.1`".into())
+}

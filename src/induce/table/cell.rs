@@ -1,0 +1,91 @@
+//! What one cell holds.
+
+use itertools::Itertools;
+
+use crate::induce::Context;
+use crate::syntax::Name;
+use crate::theory::{Symbol, Type, Word, from_real};
+
+const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "nan", "null", "-", "?"];
+
+/// A target with this many digits is taken to be rounded, and one with fewer to be exact.
+const ROUNDED_DIGITS: usize = 5;
+
+pub fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+fn truth(cell: &str) -> Option<bool> {
+    let among = |words: [&str; 2]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    among(["true", "yes"]).then_some(true).or(among(["false", "no"]).then_some(false))
+}
+
+pub fn number(cell: &str) -> Option<f64> {
+    let plain = cell.parse().ok().or_else(|| cell.replace(',', ".").replace('\u{2212}', "-").parse().ok());
+    plain
+        .or_else(|| whole(cell.strip_prefix("0x").and(Some(cell))?).map(|whole| whole as f64))
+        .filter(|number: &f64| number.is_finite())
+}
+
+pub fn whole(cell: &str) -> Option<i128> {
+    match cell.strip_prefix("0x") {
+        Some(digits) => i128::from_str_radix(digits, 16).ok(),
+        None => cell.parse().ok().or_else(|| {
+            number(cell)
+                .filter(|number| number.fract() == 0.0 && number.abs() < 2f64.powi(53))
+                .map(|number| number as i128)
+        }),
+    }
+}
+
+impl Context<'_> {
+    /// The value of type `ty` that a cell holds.
+    pub fn read_cell(&self, cell: &str, ty: &Type) -> Option<Word> {
+        let within = |range: std::ops::RangeInclusive<i128>| whole(cell).filter(|whole| range.contains(whole));
+        match ty {
+            Type::Real => number(cell).map(from_real),
+            Type::Int => within(i64::MIN.into()..=i64::MAX.into()).map(|int| int as Word),
+            Type::U32 => within(i32::MIN.into()..=u32::MAX.into()).map(|word| (word as u32).into()),
+            Type::U64 => within(i64::MIN.into()..=u64::MAX.into()).map(|word| word as Word),
+            Type::Bool => truth(cell).map(Word::from).or_else(|| within(0..=1).map(|bit| bit as Word)),
+            _ => self.records.word(ty, &self.theory.read_loose("", cell, ty).ok()?),
+        }
+    }
+
+    pub fn show(&self, ty: &Type, word: Word) -> String {
+        self.records.value(ty, word).map(|value| self.theory.show(&value, ty)).unwrap_or_default()
+    }
+
+    pub(super) fn finite_types(&self) -> Vec<Type> {
+        let symbols = self.theory.names().sorted().filter_map(|name| self.theory.symbol(Name::new(name)));
+        symbols
+            .filter_map(|symbol| if let Symbol::Type(ty, Some(_)) = symbol { Some(ty.clone()) } else { None })
+            .collect()
+    }
+}
+
+/// Whether the comma in a number could as well separate thousands as mark decimals.
+pub fn may_group_thousands(cell: &str) -> bool {
+    let parts = cell.trim_start_matches(['-', '+']).split_once(',');
+    parts.is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && !whole.starts_with('0'))
+}
+
+/// Numbers may have been printed to so many digits, or to so many decimals, and the inputs rounded likewise.
+pub fn rounding<'c>(cells: impl Iterator<Item = &'c str>) -> (f64, f64) {
+    let (mut digits, mut decimals) = (0, Vec::new());
+    for cell in cells.take(10_000) {
+        let (mantissa, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, ""));
+        let fraction = mantissa.split_once(['.', ',']).map_or("", |parts| parts.1);
+        let significant = mantissa.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0').count();
+        if !fraction.trim_end_matches('0').is_empty() {
+            digits = digits.max(significant);
+            decimals.push(if exponent.is_empty() { fraction.len() } else { usize::MAX });
+        }
+    }
+    let most = decimals.iter().copied().max().unwrap_or(0);
+    let fixed = most < 16 && 2 * decimals.iter().filter(|&&own| own == most).count() > decimals.len();
+    match digits >= ROUNDED_DIGITS {
+        true => (10f64.powi(2 - digits as i32) / 2.0, if fixed { 10f64.powi(-(most as i32)) } else { 0.0 }),
+        false => (0.0, 0.0),
+    }
+}
