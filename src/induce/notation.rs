@@ -29,7 +29,9 @@ fn binds(operand: &Expr, outer: Binary, is_left: bool) -> bool {
         {
             inner.level() > outer.level() || inner.level() == outer.level() && is_left
         }
-        Op::Unary(Unary::Negate) => is_left && arithmetic(outer) && outer != Binary::Power,
+        Op::Unary(Unary::Negate) | Op::Int(..0) | Op::Real(0x8000_0000_0000_0000..) => {
+            is_left && arithmetic(outer) && outer != Binary::Power
+        }
         _ => is_atom(operand),
     }
 }

@@ -122,6 +122,10 @@ fn expr_doc(expr: &Expr, least: u8) -> Doc {
     let arg = |index: usize, least| expr_doc(&expr.args()[index], least);
     match expr.op() {
         Op::Int(number) => text(number),
+        // Six zeros are too many to count.
+        Op::Real(bits) if f64::from_bits(bits) != 0.0 && f64::from_bits(bits) % 1e6 == 0.0 => {
+            text(format!("{:e}", f64::from_bits(bits)))
+        }
         Op::Real(bits) => text(format!("{:?}", f64::from_bits(bits))),
         Op::Bool(truth) => text(truth),
         Op::Name(name) if name.as_str() == "facts" && expr.args().is_empty() => text("facts()"),

@@ -58,7 +58,7 @@ fn each_type_of_value() {
     for (ty, variables, formula, options, size) in [
         ("Real", "vmft", "v * v * m / (2 * f)", "--primitives +,-,*,/", 4),
         ("Real", "vwpq", "(v * v - w * w) / (p * p - q * q)", "--primitives add,sub,mul,div --order depth", 7),
-        ("Real", "at", "a * exp(-t) * sin(a * t)", "", 5),
+        ("Real", "at", "a * exp(-t) * sin(a * t)", "--primitives mul,div,neg,exp,log,sin,cos", 5),
         ("Int", "abc", "if a < b then a * c else b mod 2", "", 4),
         ("Int", "abc", "max(a, b, c) - min(a, b, c)", "--primitives add,sub,min,max", 5),
         ("U32", "ab", "(a & b) + ((a ^ b) >> 1)", &format!("--primitives {WORDS}"), 4),
@@ -74,7 +74,7 @@ fn each_type_of_value() {
 #[test]
 fn every_printed_formula_gives_the_values_that_were_scored() {
     for (ty, formula, options) in [
-        ("Real", "a ** b / 7 + 0.3", "--max-size 4"),
+        ("Real", "a ** b / 7 + 0.3", "--max-size 4 --primitives mul,div,add,sub,sqrt,exp,log,1,2"),
         ("U32", "(a * 77) >> 5", "--max-size 3"),
         ("Int", "a * a div 7 + b", "--max-size 3"),
     ] {
@@ -177,7 +177,8 @@ fn cases_are_split_only_where_the_rows_bear_it_out() {
         .unique()
         .map(|row| format!("{},{}\n", row.join(","), row[rng.usize(..2)]))
         .join("");
-    let coin = Folder::with(&[("t.csv", &format!("a,b,y\n{lines}"))]).run("induce t.csv --target y --time-limit 2");
+    let coin =
+        Folder::with(&[("t.csv", &format!("a,b,y\n{lines}"))]).run("induce t.csv --target y --type int --time-limit 2");
     assert!(coin.code == 1 && coin.out.starts_with("Nothing was found"), "{}", coin.out);
 }
 

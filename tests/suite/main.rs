@@ -11,6 +11,7 @@ mod generate;
 mod goals;
 mod inducing;
 mod language;
+mod laws;
 mod learning;
 mod printing;
 mod rules;

@@ -14,13 +14,15 @@ fn ordinary_variants_give_the_same_formula() {
         .enumerate()
         .map(|(row, line)| format!("{},{line},\n", if row == 0 { String::new() } else { row.to_string() }))
         .collect();
-    let variants: [String; 9] = [
+    let variants: [String; 11] = [
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', " , "),
         CLEAN.replace('\n', "\n\n,,\n"),
         format!("Trial 3, of energy\nenergy\n\n{CLEAN}"),
         CLEAN.lines().map(|line| format!("name,{line}\n")).collect::<String>() + "last,7,NA,1\n",
+        CLEAN.lines().map(|line| format!("name,{line}\n")).collect::<String>() + "Total,16,11.5,63.125\n",
+        CLEAN.replacen('\n', "\nkg,m/s,J\n", 1),
         with_commas,
         quoted,
         numbered,
@@ -31,6 +33,22 @@ fn ordinary_variants_give_the_same_formula() {
         assert_eq!(Folder::with(&[("t.csv", &variant)]).run(CALL).ok(), clean, "{variant}");
     }
     assert_eq!(Folder::with(&[]).feed(&CALL.replace("t.csv", "-"), CLEAN).ok(), clean);
+}
+
+#[test]
+fn marks_between_thousands() {
+    let rows = [
+        ["1,200.5", "2,401.0"],
+        ["1.200,5", "2.401,0"],
+        ["1 200,5", "2 401"],
+        ["-1'200.5", "-2'401"],
+        ["1,000,001", "2000002"],
+    ];
+    for [x, y] in rows {
+        let output = Folder::with(&[("t.csv", &format!("x\ty\n{x}\t{y}\n3\t6\n"))])
+            .run("induce t.csv --target y --primitives add");
+        assert!(output.out.starts_with("y = x + x\n\nIt fits the 2 rows exactly."), "{x}: {output:?}");
+    }
 }
 
 #[test]
@@ -48,16 +66,18 @@ fn mistakes() {
     let cases = [
         ("a,b,total\n1,2,3\n", "--target totl"),
         ("a,b,y\n1,2,3\n4,five,9\n2,2,4\n", "--target y"),
-        ("a,y\n1,2\n2,4\n1,3\n", "--target y"),
+        ("a,y\n1,2\n2,4\n1,3\n", "--target y --type int"),
         ("a,y\n1,2\n2.5,4\n", "--target y --type int"),
         ("a,y\n1,2\n2,5,4\n", "--target y"),
         ("a\ty\n1,200\t2\n", "--target y"),
+        ("a;y\n1.200;2,5\n", "--target y"),
+        ("a,y\n1.5 kg,2\n", "--target y"),
         ("a,y\n", "--target y"),
         ("1,2\n3,4\n", "--target y"),
         ("a,y\n1,2\n", "--target y --primitives add,mull"),
         ("a,y\n1,2\n", "--target y --primitives shl"),
         ("a,y\n1,2\n", "--target y --pseudo a+b"),
-        ("a,y\n9007199254740993,2\n", "--target y"),
+        ("a,y\n9007199254740993,2\n", "--target y --type int"),
     ];
     let refusal = |(table, options)| {
         format!(

@@ -198,6 +198,9 @@ fn describe(table: &Table) {
     if table.skipped > 0 {
         note(format!("note: {} with a missing cell left out\n", plural(table.skipped, "row")));
     }
+    if table.summaries > 0 {
+        note(format!("note: {} of totals at the end left out\n", plural(table.summaries, "row")));
+    }
     for column in table.inputs.iter().filter(|column| column.name.as_str() != column.header) {
         note(format!("note: formulas call the column `{}` `{}`\n", column.header, column.name));
     }

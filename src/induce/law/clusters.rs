@@ -8,7 +8,7 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
-use super::fit::lanes::{log_sizes, mapped, rms, times};
+use super::fit::lanes::{add_scaled, log_sizes, mapped, rms, times};
 use super::fit::{Basis, Data, LEAST_ERROR, Law};
 use super::search::{Means, Search};
 
@@ -30,6 +30,13 @@ pub struct Cluster {
     /// Its error under the weights of the whole table.
     pub error: f64,
     pub rows: Vec<usize>,
+}
+
+/// Curves that are linear in their numbers, weighted.
+struct Family {
+    regressors: Vec<Vec<f64>>,
+    target: Vec<f64>,
+    bits: f64,
 }
 
 /// The rows that a curve with these misses is best said to pass through, and the bits that saying so saves.
@@ -54,8 +61,10 @@ fn followers(misses: &[f64], numbers: usize) -> (Vec<usize>, f64) {
 fn consensus(data: &Data, means: Means) -> Vec<usize> {
     let mut search = Search::new(data, means);
     let (ones, columns) = (vec![1.0; data.rows()], search.active().to_vec());
-    let family = |regressors: Vec<Vec<f64>>, target: &[f64], weights: &[f64], bits: f64| {
-        (regressors.iter().map(|own| times(own, weights)).collect_vec(), times(target, weights), bits)
+    let family = |regressors: Vec<Vec<f64>>, target: &[f64], weights: &[f64], bits: f64| Family {
+        regressors: regressors.iter().map(|own| times(own, weights)).collect(),
+        target: times(target, weights),
+        bits,
     };
     let with_ones =
         |all: &[Vec<f64>]| std::iter::once(&ones).chain(columns.iter().map(|&at| &all[at])).cloned().collect();
@@ -73,13 +82,13 @@ fn consensus(data: &Data, means: Means) -> Vec<usize> {
         .cheapest_features(FEATURES, data)
         .map(|(values, bits)| family(vec![ones.clone(), values], &data.target, &data.weights, bits));
     families.extend(lines);
-    let best_of = |(number, (regressors, target, bits)): (usize, &(Vec<Vec<f64>>, Vec<f64>, f64))| {
+    let best_of = |(number, Family { regressors, target, bits }): (usize, &Family)| {
         let mut rng = fastrand::Rng::with_seed(number as u64);
         let through = |rows: &[usize]| {
             let pick = |values: &Vec<f64>| rows.iter().map(|&row| values[row]).collect_vec();
             let mut misses = target.clone();
             for (own, multiple) in regressors.iter().zip(Basis::of(regressors.iter().map(pick)).solve(&pick(target))) {
-                super::fit::lanes::add_scaled(&mut misses, -multiple, own);
+                add_scaled(&mut misses, -multiple, own);
             }
             followers(&misses, regressors.len())
         };

@@ -8,13 +8,16 @@ use nalgebra::{DMatrix, DVector};
 use ordered_float::OrderedFloat;
 
 use super::fit::lanes::{dot, mapped, mean, rms, typical};
-use super::fit::{Data, LEAST_ERROR, Law};
+use super::fit::{Data, Law, deviation};
 use super::form::{Base, Factor, Function, Number, Product};
 use super::search::{Means, monomials};
 
 /// The most that an invariant varies, beside what it does on shuffled rows; and the bits that it must save.
 const MOST_VARIATION: f64 = 0.2;
 const MARGIN_BITS: f64 = 12.0;
+
+/// A variation that is only rounding error.
+const EXACT: f64 = 1e-11;
 
 /// The most terms of a sum that no column can be solved for, and the rows that it is looked for in.
 const MAX_TERMS: usize = 32;
@@ -63,25 +66,28 @@ fn centred(values: &[f64]) -> Vec<f64> {
 
 impl Rows<'_> {
     fn best(&self, columns: &[usize], means: Means) -> Option<Invariant> {
-        let mut found = self.sums(columns).into_iter().filter_map(|terms| self.of_sum(&terms)).collect_vec();
+        let mut found = self.sums(columns).into_iter().filter_map(|terms| self.of_sum(&terms, 0)).collect_vec();
         for rounds in ROUNDS {
             for &column in columns.iter().rev().filter(|_| !means.is_stopped()) {
                 let (left, others) =
                     (Base::Column(column).into(), columns.iter().copied().filter(|&own| own != column).collect_vec());
                 let data = self.aimed_at(&left, &others);
-                let right = means
-                    .quick_law(&data, rounds)
-                    .map(|law| law.printable(&data).substituted(&|at, _| Base::Column(others[at])));
-                found.extend(right.and_then(|right| self.measured(constant_of(left, right))));
-                if found.iter().any(|own| own.variation < 1e-9 && own.form.is_monomial()) {
+                let Some(law) = means.quick_law(&data, rounds) else { continue };
+                let right = law.printable(&data).substituted(&|at, _| Base::Column(others[at]));
+                found.extend(self.measured(constant_of(left, right), law.own_length() - law.bits));
+                if found.iter().any(|own| own.variation < EXACT && own.form.is_monomial()) {
                     break;
                 }
             }
-            if found.iter().any(|own| own.variation < 1e-9) {
+            if found.iter().any(|own| own.variation < EXACT) {
                 break;
             }
         }
-        found.into_iter().min_by_key(|own| OrderedFloat(own.length))
+        // Any term of a sum may be the one that has no number before it.
+        let best = found.into_iter().min_by_key(|own| OrderedFloat(own.length))?;
+        let terms = best.form.clone().terms().into_iter().map(|term| term.with_scale(Number::ONE)).collect_vec();
+        let others = (0..terms.len()).filter(|_| terms.len() > 1).filter_map(|lead| self.of_sum(&terms, lead));
+        others.chain([best]).min_by_key(|own| OrderedFloat(own.length))
     }
 
     fn aimed_at(&self, target: &Product, columns: &[usize]) -> Data {
@@ -90,7 +96,8 @@ impl Rows<'_> {
         Data::new(columns, target, vec![0.0; self.real.rows()], self.real.functions.clone())
     }
 
-    fn measured(&self, form: Product) -> Option<Invariant> {
+    /// Its fitted numbers take `digits` more bits than usual.
+    fn measured(&self, form: Product, digits: f64) -> Option<Invariant> {
         let elsewhere = self
             .shuffled
             .values(&form)
@@ -101,9 +108,12 @@ impl Rows<'_> {
         // The middle half is not swayed by a pole.
         let spread = (elsewhere.get(3 * elsewhere.len() / 4)? - elsewhere[elsewhere.len() / 4]) / 1.35;
         let variation = rms(&centred(&self.real.values(&form))) / spread;
-        let (rows, fitted) = (self.real.rows() as f64, form.numbers().filter(|number| number.is_free()).count() as f64);
-        let length =
-            form.bits(&self.real.prices) + (rows - fitted - 1.0).max(0.0) * variation.max(100.0 * LEAST_ERROR).log2();
+        let (rows, fitted) = (self.real.rows(), form.numbers().filter(|number| number.is_free()).count());
+        let divisors = form.clone().terms().iter().filter(|term| term.scale.value.abs() < 1.0).count();
+        let length = form.bits(&self.real.prices)
+            + digits
+            + divisors as f64
+            + (rows - 1) as f64 * deviation(variation.max(EXACT), rows - 1, fitted).log2();
         let is_identity = spread <= 1e-9 * typical(&elsewhere);
         (!is_identity && variation <= MOST_VARIATION && length < -MARGIN_BITS).then_some(Invariant {
             form,
@@ -172,13 +182,14 @@ impl Rows<'_> {
         sums
     }
 
-    /// The invariant that a sum of these terms gives, with its first as it is and the others' scales fitted.
-    fn of_sum(&self, terms: &[Product]) -> Option<Invariant> {
-        let data = self.aimed_at(&terms[0], &(0..self.real.columns.len()).collect_vec());
+    /// The invariant that a sum of these terms gives, with the `lead` one as it is and the others' scales fitted.
+    fn of_sum(&self, terms: &[Product], lead: usize) -> Option<Invariant> {
+        let data = self.aimed_at(&terms[lead], &(0..self.real.columns.len()).collect_vec());
         let start =
             |term: &Product| term.clone().with_scale(Number::free(typical(&data.target) / typical(&data.values(term))));
-        let right = Law::settled(&Product::sum(terms[1..].iter().chain([&Product::one()]).map(start)), &data)?;
-        self.measured(constant_of(terms[0].clone(), right.printable(&data)))
+        let others = [&terms[..lead], &terms[lead + 1..], &[Product::one()]].concat();
+        let right = Law::settled(&Product::sum(others.iter().map(start)), &data)?;
+        self.measured(constant_of(terms[lead].clone(), right.printable(&data)), right.own_length() - right.bits)
     }
 }
 
@@ -192,10 +203,13 @@ fn constant_of(left: Product, right: Product) -> Product {
         }
         [Factor { base: base @ Base::Sum(_), power }] if !power.is_free() => {
             let root = Number::exact(1.0 / power.value);
-            return constant_of(left.scaled(right.scale.to_the(minus)).to_the(root).normal(), base.clone().into());
+            return constant_of(
+                left.scaled(right.scale.raised_to(minus)).raised_to(root).normal(),
+                base.clone().into(),
+            );
         }
         _ => {
-            let ratio = left.times(right.with_scale(Number::ONE).to_the(minus)).normal();
+            let ratio = left.times(right.with_scale(Number::ONE).raised_to(minus)).normal();
             let clears = |by: &Number| ratio.factors.iter().all(|factor| factor.power.times(*by).is_whole());
             let by = [1.0, 2.0, 3.0, 4.0].map(Number::exact).into_iter().find(clears).unwrap_or(Number::ONE);
             let upright = if ratio.factors.iter().map(|factor| factor.power.value.signum()).sum::<f64>() < 0.0 {
@@ -203,7 +217,7 @@ fn constant_of(left: Product, right: Product) -> Product {
             } else {
                 by
             };
-            ratio.to_the(upright)
+            ratio.raised_to(upright)
         }
     };
     constant.normal().with_signs_shared()

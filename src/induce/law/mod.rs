@@ -78,8 +78,11 @@ pub fn find(
             let given = given::fit(scorer.context, &reals, &sample, formula, starts, means)?;
             Found::Fitted(scorer.given(given)?)
         }
-        Quest::Clusters if table.rows() > sample::MAX_FITTED => {
-            return Err(Diagnostic::unplaced(format!("clusters are found among at most {} rows", sample::MAX_FITTED)));
+        Quest::Clusters if table.rows() > sample.taken.min(sample::MAX_FITTED) => {
+            return Err(Diagnostic::unplaced(format!(
+                "clusters are found among at most {} rows",
+                sample.taken.min(sample::MAX_FITTED)
+            )));
         }
         Quest::Clusters => Found::Clusters(scorer.clusters(clusters::clusters(&sample.fitted, means))),
         Quest::Invariants => Found::Invariants(scorer.invariants(invariants::invariants(&sample.fitted, means))),

@@ -24,9 +24,6 @@ const MAX_COMPARED: usize = 4;
 /// What a condition costs, besides what it is on.
 const CONDITION_BITS: f64 = 16.0;
 
-/// Simple curves may take this many more bits a row than one law does, and laws for their pieces still be looked for.
-const LEEWAY: f64 = 0.25;
-
 const PASSES: usize = 3;
 
 #[derive(Clone)]
@@ -50,7 +47,7 @@ fn keys(columns: &[usize]) -> Vec<Product> {
         [
             Product::sum([a.clone(), b.clone().scaled(minus)]),
             Product::sum([a.clone(), b.clone()]),
-            a.clone().times(b.clone().to_the(minus)),
+            a.clone().times(b.clone().raised_to(minus)),
             a.times(b),
         ]
     });
@@ -71,8 +68,8 @@ impl Piece {
 }
 
 impl Pieces {
-    /// `length` is that of the best single law on the same rows.
-    pub fn find(all: &Data, columns: &[usize], length: f64, means: Means) -> Option<Pieces> {
+    /// It gives up if simple curves in pieces take more than the `most` bits a row.
+    pub fn find(all: &Data, columns: &[usize], most: f64, means: Means) -> Option<Pieces> {
         let data = all.first(ROWS);
         let designs = keys(columns).into_par_iter().flat_map_iter(|key| {
             let ((order, keys), values) = (ordered(&key, &data), data.values(&key));
@@ -97,7 +94,7 @@ impl Pieces {
             .filter(|own| keys.contains(&&own.1))
             .map(|(_, key, design)| (key, design.segments(&ordered(key, &data).1)));
         let (key, (ends, bits)) = segmented.min_by_key(|own| OrderedFloat(own.1.1))?;
-        if ends.len() < 2 || bits / data.rows() as f64 > length / all.rows() as f64 + LEEWAY {
+        if ends.len() < 2 || bits / data.rows() as f64 > most {
             return None;
         }
         let order = ordered(key, &data).0;
@@ -195,7 +192,7 @@ impl Pieces {
         self.pieces.iter().map(|piece| piece.law.fitted + 1).sum::<usize>() - 1
     }
 
-    fn length(&self, data: &Data) -> f64 {
+    pub fn length(&self, data: &Data) -> f64 {
         self.own_length(data)
             + data.rows() as f64 * super::fit::deviation(self.error(data), data.rows(), self.fitted()).log2()
     }
@@ -217,25 +214,24 @@ impl Pieces {
         })
     }
 
-    /// Where two exact laws of the key alone meet, if that is between their rows.
+    /// Where two laws of the key alone meet, as far as their errors show, if that is between their rows.
     fn meeting(&self, pair: &[Piece], keys: &[f64], data: &Data) -> Option<f64> {
         let column = self.key.columns().exactly_one().ok()?;
         let ends = [pair[0].rows[pair[0].rows.len() - 1], pair[1].rows[0]];
         let mut probe = data.subset(&ends[..1]);
-        let mut is_above = |key: f64| {
+        let mut apart = |key: f64| {
             probe.set_column(column, vec![key]);
-            probe.values(&pair[0].law.form)[0] > probe.values(&pair[1].law.form)[0]
+            probe.values(&pair[0].law.form)[0] - probe.values(&pair[1].law.form)[0]
         };
-        let (mut low, mut high) = (keys[ends[0]], keys[ends[1]]);
-        let (first, tolerance) = (is_above(low), 1e-9 * lanes::typical(keys));
-        if !pair.iter().all(|piece| piece.fits) || first == is_above(high) {
-            return None;
-        }
+        let [first, last] = ends.map(|row| keys[row]);
+        let (mut low, mut high, at_first, at_last) = (first, last, apart(first), apart(last));
         for _ in 0..60 {
             let middle = low.midpoint(high);
-            *(if is_above(middle) == first { &mut low } else { &mut high }) = middle;
+            *(if apart(middle) * at_first > 0.0 { &mut low } else { &mut high }) = middle;
         }
-        Some(roundest(low - tolerance, high + tolerance))
+        let noise = self.error(data) / data.weights[ends[0]];
+        let reach = ((last - first) * noise / (at_last - at_first).abs()).max(1e-9 * lanes::typical(keys));
+        (at_first * at_last <= 0.0).then(|| roundest((low - reach).max(first), (high + reach).min(last)))
     }
 }
 

@@ -20,6 +20,9 @@ const MAX_BEYOND: usize = 2;
 /// A larger formula is on the frontier if its error is at most this share of the last one's.
 const GAIN: f64 = 0.97;
 
+/// One that is larger than the best is left out if its description is this much longer: it only fits the noise.
+const RIVAL_BITS: f64 = 8.0;
+
 /// Residuals with a pattern are not independent. They are taken to hold as much as this many rows of noise would.
 const PATTERNED_ROWS: usize = 30;
 
@@ -135,7 +138,9 @@ impl Scorer<'_, '_> {
         active: &[usize],
     ) -> Result<Fitted, Diagnostic> {
         let rows = data.rows();
-        candidates.retain(|own| self.settings.max_level.is_none_or(|most| own.size <= most));
+        candidates.retain(|own| {
+            (own.fitted < rows || own.size == 0) && self.settings.max_level.is_none_or(|most| own.size <= most)
+        });
         let closest = candidates.iter().min_by_key(|own| OrderedFloat(own.length(rows, rows)));
         let is_rough = closest.is_some_and(|own| !own.fits && data.has_pattern(&own.values, active));
         let counted = if is_rough { rows.min(PATTERNED_ROWS) } else { rows };
@@ -162,7 +167,14 @@ impl Scorer<'_, '_> {
         });
         let (smaller, larger): (Vec<_>, Vec<_>) =
             front.filter(|own| own.size != winner.size).partition(|own| own.size < winner.size);
-        let larger = larger.into_iter().filter(|own| !best.fits && own.error < GAIN * winner.error).take(MAX_BEYOND);
+        let larger = larger
+            .into_iter()
+            .filter(|own| {
+                !best.fits
+                    && own.error < GAIN * winner.error
+                    && own.length(rows, rows) < winner.length(rows, rows) + RIVAL_BITS
+            })
+            .take(MAX_BEYOND);
         let step = smaller.len().div_ceil(MAX_FRONTIER - MAX_BEYOND - 1).max(1);
         let others =
             smaller.into_iter().step_by(step).chain(larger).filter_map(|own| Some(scored(own)?.0)).collect_vec();

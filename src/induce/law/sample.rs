@@ -18,12 +18,23 @@ const FEWEST_TO_HOLD_OUT: usize = 100;
 const HELD_OUT: usize = 10;
 pub const MAX_FITTED: usize = 20_000;
 
+/// Fewer rows are taken from a wide table.
+const MAX_CELLS: usize = 2_000_000;
+
+/// The primitives that every law may have.
+const ALWAYS: &str = "const add sub mul div neg recip square sqrt pow pi + - * / **";
+
+/// In print, one more mention of a column is worth it to be rid of a fraction within a fraction.
+const COLUMN_BITS: f64 = 3.0;
+
 pub struct Sample {
     /// The rows that are fitted to, and then as many again at most of those that are not.
     pub all: Data,
     pub fitted: Data,
     /// Where those of `all` are in the table.
     pub rows: Vec<usize>,
+    /// How many rows were taken, usable or not.
+    pub taken: usize,
     /// What each of the table's columns, and each pseudo-variable, is written as.
     leaves: Vec<Expr>,
     /// What the columns of the data, and the target, are in terms of those.
@@ -48,7 +59,7 @@ impl Sample {
     ) -> Result<Sample, Diagnostic> {
         let mut rows = (0..table.rows()).collect_vec();
         fastrand::Rng::with_seed(settings.seed).shuffle(&mut rows);
-        rows.truncate(2 * MAX_FITTED);
+        rows.truncate((2 * MAX_FITTED).min(MAX_CELLS / (table.inputs.len() + 1)));
         let pick = |column: &Column| rows.iter().map(|&row| column.number(row)).collect_vec();
         let (mut leaves, mut columns): (Vec<_>, Vec<_>) = table
             .columns()
@@ -67,7 +78,7 @@ impl Sample {
         }
         let slack = table.slack(settings.tolerance);
         let slack = rows.iter().map(|&row| slack[row]).collect_vec();
-        let plain = Data::new(columns, pick(&table.target), slack, functions(settings));
+        let plain = Data::new(columns, pick(&table.target), slack, functions(settings)?);
         let mut groups = match &fitting.units {
             Some(units) => Groups::dimensionless(units, &plain, table)?,
             None => Groups::plain(leaves.len()),
@@ -101,7 +112,7 @@ impl Sample {
             0
         };
         let fitted = all.first((rows.len() - held_out).min(MAX_FITTED));
-        Ok(Sample { all, fitted, rows, leaves, groups, positive: plain.positive })
+        Ok(Sample { all, fitted, rows, taken: plain.rows(), leaves, groups, positive: plain.positive })
     }
 
     /// Whether each of the table's rows is held out. None is in a small table.
@@ -131,14 +142,22 @@ impl Sample {
         let (exprs, positive) =
             (self.leaves.iter().cloned().chain(exprs).collect_vec(), [&self.positive[..], &self.all.positive].concat());
         let form = carrier.times(form.substituted(&group)).normal();
-        form.with_factors_shared(&vec![3.0; exprs.len()], &positive).with_signs_shared().expr(&exprs)
+        form.with_factors_shared(&vec![COLUMN_BITS; exprs.len()], &positive, COLUMN_BITS)
+            .with_signs_shared()
+            .expr(&exprs)
     }
 }
 
 /// Those among the primitives, or all.
-fn functions(settings: &Settings) -> Vec<Function> {
-    let is_listed = |function: &Function| {
-        settings.primitives.as_ref().is_none_or(|words| words.iter().any(|word| word == function.name()))
-    };
-    Function::all().filter(is_listed).collect()
+fn functions(settings: &Settings) -> Result<Vec<Function>, Diagnostic> {
+    let Some(words) = &settings.primitives else { return Ok(Function::all().collect()) };
+    let known = || Function::all().map(Function::name).chain(ALWAYS.split(' '));
+    match words.iter().find(|word| word.parse::<f64>().is_err() && known().all(|own| own != *word)) {
+        Some(word) => {
+            Err(Diagnostic::unplaced(format!("a law with fitted constants cannot have the primitive `{word}`"))
+                .suggest(word, known())
+                .hint(format!("it has arithmetic, and any of {}", Function::all().map(Function::name).join(", "))))
+        }
+        None => Ok(Function::all().filter(|function| words.iter().any(|word| word == function.name())).collect()),
+    }
 }

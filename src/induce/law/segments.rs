@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::fit::lanes::{log_sizes, mapped, times};
-use super::fit::{Data, LEAST_ERROR};
+use super::fit::{Basis, Data, LEAST_ERROR};
 
 const MAX_SEGMENTS: usize = 10;
 
@@ -58,7 +58,8 @@ impl Design {
             };
             Design(order.iter().map(row).collect())
         };
-        let plain = columns.iter().map(|&column| data.columns[column].clone()).collect_vec();
+        let mut plain = columns.iter().map(|&column| data.columns[column].clone()).collect_vec();
+        plain.extend(Basis::of(plain.iter().cloned()).push(key.to_vec()).then(|| key.to_vec()));
         let curved = plain.iter().cloned().chain(plain.iter().map(|column| times(column, key))).collect();
         let logs = columns.iter().map(|&column| data.logs[column].clone()).collect();
         let mut designs = vec![design(plain, &data.target, &data.weights), design(curved, &data.target, &data.weights)];

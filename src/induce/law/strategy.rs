@@ -18,10 +18,15 @@ use crate::theory::Type;
 const FEW_ROWS: usize = 16;
 const BRIEF_WORK: u64 = 20_000_000;
 
-/// After these rounds: pieces are looked for; a formula of `Int`s is; and one of `Real`s is, with this much work.
-const PIECES_ROUND: usize = 2;
+/// After these rounds pieces are looked for, if simple curves in pieces take at most this many more bits a row.
+const PIECES_ROUNDS: [(usize, f64); 2] = [(2, 0.25), (4, f64::INFINITY)];
+
+/// After these rounds a formula of `Int`s is looked for; and one of `Real`s, with this much work.
 const WHOLE_ROUND: usize = 2;
-const EXACT_ROUNDS: [(usize, u64); 2] = [(4, 400_000_000), (8, 3_000_000_000)];
+const EXACT_ROUNDS: [(usize, u64); 2] = [(5, 300_000_000), (8, 3_000_000_000)];
+
+/// A law that fits is still compared with pieces if it takes more bits than this.
+const LONG_BITS: f64 = 90.0;
 
 /// The rows that the exact search is given.
 const EXACT_ROWS: usize = 2000;
@@ -29,8 +34,8 @@ const EXACT_ROWS: usize = 2000;
 /// What an operator or an operand of a formula of `Int`s takes to write.
 const SYMBOL_BITS: f64 = 4.0;
 
-/// How many of the best laws have their numbers made exact afresh, on all the rows.
-const RESETTLED: usize = 3;
+/// The best laws have their numbers made exact afresh, until that has taken this many rows in all.
+const SETTLED_ROWS: usize = 40_000;
 
 /// `table` is as it was read, and may hold `Int`s.
 pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) -> Result<Found, Diagnostic> {
@@ -46,8 +51,14 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
     while !search.is_over() && !pieces.as_ref().is_some_and(Pieces::fits) {
         search.round();
         let Some(best) = search.best().filter(|_| !search.is_solved() && !means.is_stopped()) else { continue };
-        if search.rounds == PIECES_ROUND {
-            pieces = Pieces::find(&search.data, search.active(), best.length(search.data.rows()), means);
+        if let Some(&(_, leeway)) =
+            PIECES_ROUNDS.iter().find(|own| own.0 == search.rounds && (own.1.is_finite() || search.leaves_pattern()))
+        {
+            let most = best.length(search.data.rows()) / search.data.rows() as f64 + leeway;
+            let found = Pieces::find(&search.data, search.active(), most, means).into_iter().chain(pieces);
+            pieces = found
+                .filter_map(|own| own.spread_over(&search.data))
+                .min_by_key(|own| OrderedFloat(own.length(&search.data)));
         }
         let work = match is_whole {
             true => (search.rounds == WHOLE_ROUND).then_some(fitting.whole_work),
@@ -65,17 +76,30 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
             return Ok(Found::Exact(induced));
         }
     }
-    let values = search.best().map(|best| sample.fitted.values(&best.form)).unwrap_or_default();
+    // A jump between pieces can be mimicked exactly, by a long formula with a steep exponential.
+    if pieces.is_none() && search.is_solved() && search.best().is_some_and(|best| best.bits > LONG_BITS) {
+        pieces = Pieces::find(&search.data, search.active(), f64::INFINITY, means);
+    }
+    let whole = search.best().map(|best| (best.length(search.data.rows()), sample.fitted.values(&best.form)));
+    let parted = pieces.as_ref().and_then(|own| {
+        Some((
+            own.spread_over(&search.data)?.length(&search.data),
+            own.spread_over(&sample.fitted)?.values(&sample.fitted),
+        ))
+    });
+    let values = whole
+        .into_iter()
+        .chain(parted)
+        .min_by_key(|own| OrderedFloat(own.0))
+        .map_or(sample.fitted.target.clone(), |own| own.1);
     let data = sample.fitted.clone().weighed_for(&values);
-    let mut laws: Vec<_> =
-        search.leaders().into_par_iter().filter_map(|law| law.refitted(&data, Effort::QUICK)).collect();
-    laws.sort_by_key(|law| OrderedFloat(law.length(data.rows())));
-    let resettled: Vec<_> = laws
-        .par_iter()
-        .take(RESETTLED)
-        .filter_map(|law| Law::settled(&law.form, &data)?.refitted(&data, Effort::FULL))
-        .collect();
-    laws.splice(..RESETTLED.min(laws.len()).min(resettled.len()), resettled);
+    // The search makes numbers exact more readily than the rows justify, to keep its approximations short.
+    let settled = |(rank, law): (usize, Law)| match rank * data.rows() <= SETTLED_ROWS {
+        true => Law::settled(&law.form, &data).unwrap_or(law).refitted(&data, Effort::USUAL),
+        false => law.refitted(&data, Effort::QUICK),
+    };
+    let laws: Vec<_> = search.leaders().into_par_iter().enumerate().filter_map(settled).collect();
+
     let pieces = pieces.and_then(|pieces| in_pieces(&pieces, scorer, &data));
     let candidates = laws.into_iter().map(|law| Candidate::of(law, sample, &data)).chain(pieces).collect_vec();
     scorer.fitted(candidates, &data, search.active()).map(Found::Fitted)

@@ -97,7 +97,7 @@ impl Unit {
     /// Times a power of another.
     pub fn times(mut self, other: &Unit, power: f64) -> Unit {
         other.0.iter().for_each(|(name, own)| *self.0.entry(name.clone()).or_default() += own * power);
-        self.0.retain(|_, power| !(power.abs() < 1e-9));
+        self.0.retain(|_, power| power.abs() >= 1e-9 || power.is_nan());
         self
     }
 }

@@ -44,7 +44,7 @@ impl Groups {
         let with_units_of = |unit: &Unit| {
             let powers = order.iter().zip(basis.solve(&vector(unit))).filter(|own| own.1.abs() > 1e-9);
             let factor = |(&column, power): (&usize, f64)| {
-                Base::Column(column).to_the(Number::near(power, 1e-9).unwrap_or(Number::free(power)))
+                Base::Column(column).raised_to(Number::near(power, 1e-9).unwrap_or(Number::free(power)))
             };
             powers.map(factor).fold(Product::one(), Product::times)
         };
@@ -60,7 +60,7 @@ impl Groups {
         let suits = |form: &Product| has(form, wanted) && !data.values(form).contains(&0.0);
         let carrier = cheapest().find(suits).unwrap_or_else(|| with_units_of(wanted));
         let solved = (0..count).map(|column| {
-            with_units_of(&units[column]).to_the(Number::exact(-1.0)).times(Base::Column(column).into()).normal()
+            with_units_of(&units[column]).raised_to(Number::exact(-1.0)).times(Base::Column(column).into()).normal()
         });
         let powers = |form: &Product| {
             let power = |column| {

@@ -8,6 +8,11 @@ use crate::theory::{Symbol, Type, Word, from_real};
 
 const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "nan", "null", "-", "?"];
 
+/// What a last row is labelled if it only sums the others up.
+const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+
+const GROUPING: [char; 6] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\''];
+
 /// A target with this many digits is taken to be rounded, and one with fewer to be exact.
 const ROUNDED_DIGITS: usize = 5;
 
@@ -21,10 +26,36 @@ fn truth(cell: &str) -> Option<bool> {
 }
 
 pub fn number(cell: &str) -> Option<f64> {
-    let plain = cell.parse().ok().or_else(|| cell.replace(',', ".").replace('\u{2212}', "-").parse().ok());
+    let plain = cell.parse().ok().or_else(|| ungrouped(cell)?.replace(',', ".").replace('\u{2212}', "-").parse().ok());
     plain
         .or_else(|| whole(cell.strip_prefix("0x").and(Some(cell))?).map(|whole| whole as f64))
         .filter(|number: &f64| number.is_finite())
+}
+
+/// Without the marks between thousands, as in `1,234.5`, `1.234,5`, `1 234` and `1,234,567`. A lone point or comma is
+/// left, since it may mark decimals.
+fn ungrouped(cell: &str) -> Option<String> {
+    let mut marks = cell.chars().filter(|mark| GROUPING.contains(mark));
+    let Some(mark) = marks.next().filter(|&mark| marks.next().is_some() || !".,".contains(mark)) else {
+        return Some(cell.into());
+    };
+    let whole = cell.split(|own| own != mark && ".,".contains(own)).next()?.trim_start_matches(['-', '+', '\u{2212}']);
+    let lengths = whole.split(mark).map(str::len).collect_vec();
+    ((1..=3).contains(&lengths[0])
+        && lengths[1..].iter().all(|&length| length == 3)
+        && !cell[whole.len()..].trim_start_matches(char::is_numeric).contains(mark))
+    .then(|| cell.replace(mark, ""))
+}
+
+/// Whether it is a number with a unit or a currency, as `5 kg`, `12%` and `$3` are.
+pub fn has_unit(cell: &str) -> bool {
+    let before_word =
+        cell.rsplit_once(' ').filter(|parts| parts.1.starts_with(char::is_alphabetic)).map(|parts| parts.0);
+    number(before_word.unwrap_or(cell).trim_matches(['%', '$', '€', '£', '¥', '°', ' '])).is_some()
+}
+
+pub fn is_summary(cell: &str) -> bool {
+    SUMMARIES.iter().any(|word| cell.trim().trim_end_matches(':').eq_ignore_ascii_case(word))
 }
 
 pub fn whole(cell: &str) -> Option<i128> {
@@ -64,10 +95,13 @@ impl Context<'_> {
     }
 }
 
-/// Whether the comma in a number could as well separate thousands as mark decimals.
-pub fn may_group_thousands(cell: &str) -> bool {
-    let parts = cell.trim_start_matches(['-', '+']).split_once(',');
-    parts.is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && !whole.starts_with('0'))
+/// Whether the one `mark` in a number could as well separate thousands as mark decimals.
+pub fn may_group_thousands(cell: &str, mark: char) -> bool {
+    let parts = cell.trim_start_matches(['-', '+']).split_once(mark);
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    parts.is_some_and(|(whole, rest)| {
+        rest.len() == 3 && whole.len() <= 3 && !whole.starts_with('0') && is_digits(whole) && is_digits(rest)
+    })
 }
 
 /// Numbers may have been printed to so many digits, or to so many decimals, and the inputs rounded likewise.

@@ -2,6 +2,7 @@
 
 mod cell;
 mod layout;
+mod marks;
 mod read;
 
 use std::borrow::Cow;
@@ -45,6 +46,8 @@ pub struct Table {
     /// The columns of text that were left out, and the number of rows that were for a missing cell.
     pub ignored: Vec<String>,
     pub skipped: usize,
+    /// How many rows at the end were left out as totals.
+    pub summaries: usize,
 }
 
 impl Column {
@@ -78,6 +81,7 @@ impl Table {
             uncertainties: None,
             ignored: Vec::new(),
             skipped: 0,
+            summaries: 0,
         }
     }
 

@@ -2,12 +2,16 @@
 
 use itertools::Itertools;
 
-use super::cell::{is_missing, may_group_thousands, number, rounding, whole};
+use super::cell::{has_unit, is_missing, is_summary, number, rounding, whole};
 use super::layout::{Layout, identifier, split_unit};
+use super::marks::Marks;
 use super::{Column, Table};
 use crate::induce::Context;
 use crate::syntax::{Diagnostic, FileId, Name, Sources, Span};
 use crate::theory::{Type, real};
+
+/// More last rows than this that are all labelled as totals are data.
+const MAX_SUMMARIES: usize = 2;
 
 /// What to read of a table.
 #[derive(Default)]
@@ -56,6 +60,16 @@ impl Table {
         let inputs = chosen.into_iter().filter(|&column| column != target && Some(column) != uncertainty);
         let chosen = inputs.unique().chain([target]).collect_vec();
         let numeric = chosen.iter().copied().filter(is_numeric).collect_vec();
+        if let Some(&column) = chosen.iter().find(|column| {
+            !numeric.contains(column) && !layout.first_rows.is_empty() && layout.mostly(**column, has_unit)
+        }) {
+            let (header, cell) = (&layout.header[column], layout.first_cell(column).unwrap_or_default());
+            return Err(Diagnostic::new(
+                layout.header_span,
+                format!("the column `{header}` has units in its cells, as in `{cell}`"),
+            )
+            .hint("move the unit to the header, or leave the column out with `--inputs`"));
+        }
         let stated = reading.ty.clone().or_else(|| context.number_type());
         let mut ty = stated.clone().unwrap_or_else(|| narrowest_type(&layout, &numeric));
         loop {
@@ -82,13 +96,23 @@ impl Table {
                     ty = if ty == Type::Bool { Type::Int } else { Type::Real }
                 }
                 Err(Refusal::TooNarrow(mistake) | Refusal::Faulty(mistake)) => return Err(mistake),
-                Ok((spans, skipped)) => {
+                Ok((spans, skipped, summaries)) => {
                     let mut inputs = columns.into_iter().map(|column| column.1).collect_vec();
                     let uncertainties =
                         uncertainty.and_then(|_| inputs.pop()).map(|column| deviations(&column, &spans)).transpose()?;
                     let (rounding, target) =
                         (rounding(layout.present(target)), inputs.pop().expect("the target is the last column"));
-                    return Ok(Table { target, inputs, ty, spans, rounding, uncertainties, ignored, skipped });
+                    return Ok(Table {
+                        target,
+                        inputs,
+                        ty,
+                        spans,
+                        rounding,
+                        uncertainties,
+                        ignored,
+                        skipped,
+                        summaries,
+                    });
                 }
             }
         }
@@ -123,11 +147,15 @@ fn narrowest_type(layout: &Layout, numeric: &[usize]) -> Type {
     }
 }
 
-/// Reads the rows that have all their cells. Returns where they are, and how many others there were.
-fn fill(columns: &mut [(usize, Column)], layout: &Layout, context: &Context) -> Result<(Vec<Span>, usize), Refusal> {
+/// Reads the rows that have all their cells. Returns where they are, how many others there were, and how many last
+/// ones were totals.
+fn fill(
+    columns: &mut [(usize, Column)],
+    layout: &Layout,
+    context: &Context,
+) -> Result<(Vec<Span>, usize, usize), Refusal> {
     let (mut rows, mut spans, mut count) = (layout.rows(), Vec::new(), 0);
-    // The first comma that could separate thousands, unless some other shows that commas mark decimals.
-    let (mut doubtful, mut is_settled) = (None, layout.separator == b';');
+    let (mut marks, mut any_commas, mut summaries) = (Marks::new(layout.separator), false, 0);
     while let Some(span) = rows.advance() {
         let row = &rows.record;
         count += 1;
@@ -140,7 +168,7 @@ fn fill(columns: &mut [(usize, Column)], layout: &Layout, context: &Context) -> 
         if columns.iter().any(|(at, _)| row.get(*at).is_none_or(|cell| is_missing(cell.trim()))) {
             continue;
         }
-        let has_commas = !is_settled && memchr::memchr(b',', row.as_slice().as_bytes()).is_some();
+        let has_commas = memchr::memchr(b',', row.as_slice().as_bytes()).is_some();
         for (at, column) in columns.iter_mut() {
             let cell = row[*at].trim();
             let word = context.read_cell(cell, &column.ty).ok_or_else(|| {
@@ -151,19 +179,18 @@ fn fill(columns: &mut [(usize, Column)], layout: &Layout, context: &Context) -> 
                 ))
             })?;
             column.words.push(word);
-            if has_commas && cell.contains(',') && number(cell).is_some() {
-                is_settled |= !may_group_thousands(cell);
-                doubtful.get_or_insert_with(|| {
-                    Diagnostic::new(span, format!("the comma in `{cell}` could mark decimals or thousands"))
-                });
+            if (has_commas || marks.is_curious()) && column.ty.is_number() {
+                marks.see(cell, span);
+                any_commas |= cell.contains(',');
             }
         }
+        summaries = if row.len() > columns.len() && row.iter().any(is_summary) { summaries + 1 } else { 0 };
         spans.push(span);
     }
-    match (doubtful.filter(|_| !is_settled), count - spans.len()) {
-        (Some(mistake), _) => {
-            Err(Refusal::Faulty(mistake.hint("write decimals with a point, and thousands with nothing")))
-        }
-        (None, skipped) => Ok((spans, skipped)),
-    }
+    marks.check(any_commas).map_err(Refusal::Faulty)?;
+    let (skipped, summaries) =
+        (count - spans.len(), if summaries <= MAX_SUMMARIES && summaries < spans.len() { summaries } else { 0 });
+    spans.truncate(spans.len() - summaries);
+    columns.iter_mut().for_each(|column| column.1.words.truncate(spans.len()));
+    Ok((spans, skipped, summaries))
 }

@@ -156,22 +156,14 @@ fn sine(x: f64, ahead: f64) -> f64 {
 
 pub fn log_sizes(values: &[f64]) -> Vec<f64> {
     let mut logs = values.to_vec();
-    map(
-        &mut logs,
-        #[inline(always)]
-        |x| log_size(x),
-    );
+    map(&mut logs, log_size);
     logs
 }
 
 impl Function {
     pub fn apply(self, values: &mut [f64]) {
         match self {
-            Function::Exp => map(
-                values,
-                #[inline(always)]
-                |x| exp(x),
-            ),
+            Function::Exp => map(values, exp),
             Function::Log => map(
                 values,
                 #[inline(always)]

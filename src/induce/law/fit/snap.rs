@@ -13,6 +13,14 @@ use crate::induce::law::form::{Number, Product, power_bits, rounded};
 const POWER_BITS: f64 = 3.5;
 const SCALE_BITS: f64 = 0.5;
 
+/// A scale must be known to this share before it is made exact, since with other units it would be any number at all.
+/// Inside a law, a whole number or a half that is this simple needs less.
+const SHARP: f64 = 0.01;
+const SIMPLE_BITS: f64 = 6.0;
+
+/// With fewer rows to spare, a constant is not taken for zero.
+const FEWEST_ROWS: f64 = 4.0;
+
 /// A power is not moved further than this in one go, as the fit's forecast would not hold.
 const FURTHEST: f64 = 0.75;
 
@@ -37,7 +45,7 @@ impl Law {
     /// independent ones would: less than there are, if the law is only an approximation.
     pub fn with_shape_snapped(self, data: &Data, rows: f64) -> Law {
         let law = self.snapped(data, rows, Aim::Shape);
-        let shared = law.form.clone().with_factors_shared(&data.prices, &data.positive);
+        let shared = law.form.clone().with_factors_shared(&data.prices, &data.positive, 0.0);
         if shared.shape() == law.form.shape() {
             return law;
         }
@@ -119,8 +127,14 @@ impl Law {
                     }
                     (Aim::Scales, None) => {
                         let unit = product.scale.value.abs();
-                        let may_vanish = products.len() == 1 && product.factors.is_empty();
+                        let may_vanish = products.len() == 1 && product.factors.is_empty() && rows >= FEWEST_ROWS;
+                        let is_sharp = deviation <= SHARP * value.abs();
+                        let is_earned = |number: &Number| {
+                            is_sharp
+                                || slot.place > 0 && number.cost() < SIMPLE_BITS && (2.0 * number.value).fract() == 0.0
+                        };
                         let numbers = Number::factors_like(value * unit, deviation * unit)
+                            .filter(is_earned)
                             .chain(may_vanish.then(|| Number::exact(0.0)));
                         for number in numbers {
                             let eagerness = if number.cost() == 0.0 { POWER_BITS } else { SCALE_BITS };
@@ -150,7 +164,8 @@ impl Law {
 
     /// Its form with each fitted number cut to the digits that matter.
     pub fn printable(&self, data: &Data) -> Product {
-        let enough = self.error * (1.0 + 0.1 / data.rows() as f64) + LEAST_ERROR;
+        let enough =
+            lanes::rms(&data.residuals(&data.values(&self.form))) * (1.0 + 0.1 / data.rows() as f64) + LEAST_ERROR;
         let (fits, mut form) = (self.fits(data), self.form.clone());
         let holds = |form: &Product| {
             let values = data.values(form);

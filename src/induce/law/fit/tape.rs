@@ -312,6 +312,17 @@ impl<'d> Tape<'d> {
         sizes
     }
 
+    pub fn values(&self) -> &[f64] {
+        &self.root.values
+    }
+
+    /// The derivatives of its values by each parameter, times `gain`.
+    pub fn slopes_times(&self, gain: &[f64]) -> Vec<Vec<f64>> {
+        let mut slopes = vec![Vec::new(); self.slots.len()];
+        self.root.differentiate(gain, &self.parameters, &mut slopes);
+        slopes
+    }
+
     pub fn need(&self, place: usize) -> Need {
         let (now, wanted, gain) = (self.root.values.clone(), self.data.target.clone(), &self.data.weights);
         self.root.work_back(
@@ -337,8 +348,6 @@ impl Curve for Tape<'_> {
     }
 
     fn slopes(&self) -> Vec<Vec<f64>> {
-        let mut slopes = vec![Vec::new(); self.slots.len()];
-        self.root.differentiate(&self.data.weights, &self.parameters, &mut slopes);
-        slopes
+        self.slopes_times(&self.data.weights)
     }
 }

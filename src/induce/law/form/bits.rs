@@ -11,6 +11,9 @@ const NESTING_BITS: f64 = 3.0;
 const SAME_POWER_BITS: f64 = 1.0;
 const REPEAT_BITS: f64 = 5.0;
 
+/// For each doubling of a fitted power past 2. A large one is an exponential in disguise.
+const STEEP_BITS: f64 = 3.0;
+
 /// Squares and roots are commoner among powers than twos and halves are among factors.
 pub fn power_bits(power: Number) -> f64 {
     let sign = if power.value < 0.0 { 0.7 } else { 0.0 };
@@ -19,7 +22,7 @@ pub fn power_bits(power: Number) -> f64 {
     } else if power.abs().is(0.5) {
         3.0
     } else {
-        power.cost()
+        power.cost() + if power.is_free() { STEEP_BITS * (power.value.abs() / 2.0).max(1.0).log2() } else { 0.0 }
     }
 }
 

@@ -12,17 +12,18 @@ const PLAIN_BITS: f64 = 1.5;
 
 impl Product {
     /// Moves common factors in and out of sums until the whole is shortest. Only columns that are `positive` can pass
-    /// through a root.
-    pub fn with_factors_shared(mut self, prices: &[f64], positive: &[bool]) -> Product {
+    /// through a root. A division inside a divisor counts as `stacked` more bits.
+    pub fn with_factors_shared(mut self, prices: &[f64], positive: &[bool], stacked: f64) -> Product {
         for part in self.factors.iter_mut().flat_map(|factor| factor.base.parts_mut()) {
-            *part = std::mem::replace(part, Product::one()).with_factors_shared(prices, positive);
+            *part = std::mem::replace(part, Product::one()).with_factors_shared(prices, positive, stacked);
         }
-        for at in 0..self.factors.len() {
+        // What one sum gives up, an earlier one may take.
+        for at in (0..self.factors.len()).chain(0..self.factors.len()) {
             let (Base::Sum(terms), outer) = (&self.factors[at].base, self.factors[at].power) else { continue };
             let may_pass = |base: &&Base| outer.is_whole() || base.column().is_some_and(|column| positive[column]);
             let inside = terms.iter().flat_map(|term| &term.factors).map(|factor| &factor.base);
             for base in inside.filter(may_pass).cloned().collect_vec() {
-                self.shift(at, &base, prices);
+                self.shift(at, &base, prices, if outer.is_whole() && outer.value < 0.0 { stacked } else { 0.0 });
             }
         }
         self.normal()
@@ -40,7 +41,7 @@ impl Product {
     }
 
     /// Takes the best power of `base` out of every term of the sum that is factor number `at`.
-    fn shift(&mut self, at: usize, base: &Base, prices: &[f64]) {
+    fn shift(&mut self, at: usize, base: &Base, prices: &[f64], stacked: f64) {
         let (sum, outside, price) = (&self.factors[at], self.power_of(base), base.bits(prices));
         let inside = sum.base.parts().iter().map(|term| term.power_of(base)).collect_vec();
         let less =
@@ -54,7 +55,9 @@ impl Product {
         // Of two equal ways, that with no division inside the sum reads better.
         let divisions = |shift: Number| inside.iter().filter(|own| own.value < shift.value).count() as f64;
         let total = |shift: Number| {
-            inside.iter().map(|&own| bits(less(own, shift))).sum::<f64>() + bits(moved(shift)) + divisions(shift) / 8.0
+            inside.iter().map(|&own| bits(less(own, shift))).sum::<f64>()
+                + bits(moved(shift))
+                + divisions(shift) * (stacked + 0.125)
         };
         let clearing = sum.power.bits.map(|_| outside.negated().times(Number::exact(1.0 / sum.power.value)));
         let shifts = [Number::exact(0.0)].into_iter().chain(inside.iter().copied()).chain(clearing);
@@ -72,8 +75,9 @@ impl Product {
     /// else the one before it, becomes 1, and the rest are left free.
     pub fn with_scales_shared(mut self, tolerance: f64) -> Product {
         let bits = |value: f64| {
-            let near = Number::near(value, tolerance * value.abs()).map_or(f64::INFINITY, Number::cost);
-            near.min(1.0 - tolerance.log2())
+            let reach = tolerance * value.abs();
+            let near = Number::factors_like(value, reach).filter(|number| (number.value - value).abs() <= reach);
+            near.map(Number::cost).fold(1.0 - tolerance.log2(), f64::min)
         };
         for part in self.factors.iter_mut().flat_map(|factor| factor.base.parts_mut()) {
             *part = std::mem::replace(part, Product::one()).with_scales_shared(tolerance);

@@ -102,7 +102,7 @@ impl Base {
         if let Base::Column(column) = self { Some(*column) } else { None }
     }
 
-    pub fn to_the(self, power: Number) -> Product {
+    pub fn raised_to(self, power: Number) -> Product {
         Product { scale: Number::ONE, factors: vec![Factor { base: self, power }] }
     }
 
@@ -118,7 +118,7 @@ impl Base {
 
 impl From<Base> for Product {
     fn from(base: Base) -> Product {
-        base.to_the(Number::ONE)
+        base.raised_to(Number::ONE)
     }
 }
 
@@ -154,8 +154,8 @@ impl Product {
         self.scaled(other.scale)
     }
 
-    pub fn to_the(self, power: Number) -> Product {
-        Base::Sum(vec![self]).to_the(power)
+    pub fn raised_to(self, power: Number) -> Product {
+        Base::Sum(vec![self]).raised_to(power)
     }
 
     /// Its terms, if it is just a number times a sum, and otherwise itself.

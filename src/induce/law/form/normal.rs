@@ -45,7 +45,7 @@ impl Product {
         if inner.scale.value < 0.0 && !power.is_whole() {
             return self.push(Base::Sum(vec![inner]), power);
         }
-        self.scale = self.scale.times(inner.scale.to_the(power));
+        self.scale = self.scale.times(inner.scale.raised_to(power));
         inner.factors.into_iter().for_each(|factor| self.push(factor.base, factor.power.times(power)));
     }
 
@@ -64,6 +64,16 @@ impl Product {
             }
             (Log, [only]) if argument.scale.is(1.0) && power.is_whole() && only.power.value % 2.0 != 0.0 => {
                 result = std::mem::replace(&mut argument.factors[0].power, Number::ONE);
+                Log
+            }
+            (Log, [only])
+                if argument.scale.is_free()
+                    && argument.scale.value > 0.0
+                    && power.is_whole()
+                    && only.power.is_free() =>
+            {
+                result = std::mem::replace(&mut argument.factors[0].power, Number::ONE);
+                argument.scale.value = argument.scale.value.powf(1.0 / result.value);
                 Log
             }
             (Sin | Cos, _) if power.is_whole() => without_quarter_turns(function, &mut argument, &mut result),

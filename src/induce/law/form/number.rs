@@ -100,7 +100,7 @@ impl Number {
         }
     }
 
-    pub fn to_the(self, power: Number) -> Number {
+    pub fn raised_to(self, power: Number) -> Number {
         if self.is(1.0) || power.is(1.0) { self } else { self.with(power, self.value.powf(power.value)) }
     }
 
@@ -109,8 +109,8 @@ impl Number {
         let size = value.abs();
         let ratios = Ratio::approaching(size).map(|(ratio, bits)| (ratio.value(), bits));
         let digits = ((size / deviation).log10() - 2.0).clamp(0.0, 11.0) as usize;
-        let decimals = (1..=digits).map(move |digits| (rounded(size, digits), 5.0 + 10f64.log2() * digits as f64));
-        let all = ratios.chain([(1.0, 0.0)]).chain(decimals);
+        let decimals = (1..=digits).map(move |digits| (rounded(size, digits), 4.0 + 10f64.log2() * digits as f64));
+        let all = ratios.chain([(1.0, 0.0)]).chain(decimals).filter(move |own| (own.0 - size).abs() <= size / 4.0);
         all.map(move |(size, bits)| Number { value: size.copysign(value), bits: Some(bits) })
     }
 

@@ -18,14 +18,14 @@ impl Product {
             Op::Binary(Binary::Add) => Product::sum([part(0)?, part(1)?]),
             Op::Binary(Binary::Subtract) => Product::sum([part(0)?, part(1)?.scaled(minus)]),
             Op::Binary(Binary::Multiply) => part(0)?.times(part(1)?),
-            Op::Binary(Binary::Divide) => part(0)?.times(part(1)?.to_the(minus)),
+            Op::Binary(Binary::Divide) => part(0)?.times(part(1)?.raised_to(minus)),
             Op::Binary(Binary::Power) => match part(1)?.normal() {
-                power if power.factors.is_empty() => part(0)?.to_the(power.scale),
+                power if power.factors.is_empty() => part(0)?.raised_to(power.scale),
                 power => power.times(part(0)?.call(Function::Log)).call(Function::Exp),
             },
             Op::Builtin(name) | Op::Name(name) => match name.as_str() {
                 "pi" => number(std::f64::consts::PI),
-                "sqrt" => part(0)?.to_the(Number::exact(0.5)),
+                "sqrt" => part(0)?.raised_to(Number::exact(0.5)),
                 name => part(0)?.call(Function::all().find(|function| function.name() == name)?),
             },
             _ => return None,

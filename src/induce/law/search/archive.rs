@@ -12,6 +12,12 @@ const BAND_BITS: f64 = 6.0;
 /// Laws whose errors differ by less than this share have the same values.
 const SAME: f64 = 1e-5;
 
+/// A law waits for its band to have twice the turns for each so many bits that it has, and has beyond a rival's; and so
+/// many times that for twice the error of a shorter law.
+const SHORT_BITS: f64 = 60.0;
+const RIVAL_BITS: f64 = 40.0;
+const BEHIND_WAIT: f64 = 1.5;
+
 struct Entry {
     law: Law,
     expanded: bool,
@@ -90,7 +96,7 @@ impl Archive {
         let front = self.front().iter().map(|law| (law.bits, law.error.max(LEAST_ERROR))).collect_vec();
         move |law| {
             let shorter = front.partition_point(|own| own.0 <= law.bits).max(1) - 1;
-            (law.error.max(LEAST_ERROR) / front[shorter].1).log2() + (law.bits - front[shorter].0) / 40.0
+            (law.error.max(LEAST_ERROR) / front[shorter].1).log2() + (law.bits - front[shorter].0) / RIVAL_BITS
         }
     }
 
@@ -100,10 +106,10 @@ impl Archive {
         let pick = |_| {
             let wait = |law: &Law| {
                 let turns = self.turns.get(&band(law)).copied().unwrap_or(0);
-                knob(0, 1.0) * (1.0 + turns as f64).log2()
-                    + law.bits / knob(1, 30.0)
-                    + knob(2, 1.5) * behind(law)
-                    + (law.bits - best).max(0.0) / knob(3, 15.0)
+                (1.0 + turns as f64).log2()
+                    + BEHIND_WAIT * behind(law)
+                    + law.bits / SHORT_BITS
+                    + (law.bits - best).max(0.0) / RIVAL_BITS
             };
             let entry = self
                 .entries
@@ -116,11 +122,4 @@ impl Archive {
         };
         (0..count).map_while(pick).collect()
     }
-}
-
-pub fn knob(at: usize, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<Vec<Option<f64>>> = std::sync::LazyLock::new(|| {
-        (0..30).map(|at| std::env::var(format!("K{at}")).ok().and_then(|text| text.parse().ok())).collect()
-    });
-    KNOBS[at].unwrap_or(default)
 }

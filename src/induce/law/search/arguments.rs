@@ -50,7 +50,12 @@ pub fn monomials(data: &Data, prices: &[f64], count: usize) -> Vec<Argument> {
             })
         };
         let powers = POWERS.into_iter().filter(suits).map(Number::exact).collect_vec();
-        let more = kept.iter().cartesian_product(powers).filter_map(longer).collect_vec();
+        let more = kept
+            .iter()
+            .take_while(|shorter| shorter.bits + prices[column] - 3.0 <= limit)
+            .cartesian_product(powers)
+            .filter_map(longer)
+            .collect_vec();
         kept.extend(more);
         kept.sort_by(|a, b| a.bits.total_cmp(&b.bits));
         kept.truncate(count + 1);

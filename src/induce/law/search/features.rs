@@ -28,6 +28,18 @@ const FAINT: f64 = 1e-7;
 const FREQUENCY_STEP: f64 = 2.0;
 const FREQUENCIES: usize = 160;
 
+/// A feature that comes early, as a law's own part does, costs at most this much more than its place says.
+const DISCOUNT_BITS: f64 = 16.0;
+
+/// The numbers of rows that a feature's bits are weighed against its gain at. `None` is all of them.
+const EVIDENCE: [Option<f64>; 3] = [None, Some(40.0), Some(12.0)];
+
+/// Which of those favours short features most.
+pub const SCANT: usize = 2;
+
+/// What a new term's scale is likely to cost.
+const SCALE_BITS: f64 = 4.0;
+
 /// How many monomials are tried as the factor of a call.
 const MULTIPLIERS: usize = 40;
 
@@ -36,10 +48,27 @@ pub struct Feature {
     pub form: Product,
     /// Whether the feature is the logarithm of the form's size.
     pub logged: bool,
-    pub bits: f64,
+    bits: f64,
+}
+
+/// What a feature is to become. A logarithm makes a plain factor, and anything else a plain term.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Factor,
+    Term,
 }
 
 impl Feature {
+    pub fn bits_as(&self, role: Role) -> f64 {
+        self.bits
+            + match (role, self.logged) {
+                (Role::Factor, true) => 1.0,
+                (Role::Factor, false) => Function::Exp.bits() + SCALE_BITS,
+                (Role::Term, true) => Function::Log.bits() + SCALE_BITS,
+                (Role::Term, false) => SCALE_BITS,
+            }
+    }
+
     pub fn values(&self, data: &Data) -> Vec<f64> {
         let values = data.values(&self.form);
         if self.logged { log_sizes(&values) } else { values }
@@ -88,6 +117,9 @@ fn scales(function: Option<Function>) -> Vec<(Scale, f64)> {
                 (OverTypical(5.0), 4.0),
                 (OverTypical(0.2), 4.0),
                 (OverTypical(-1.0), 4.0),
+                (OverLargest(-0.35), 4.0),
+                (OverLeast(-3.0), 5.0),
+                (OverTypical(30.0), 6.0),
             ],
         ),
         Some(Function::Exp) => (
@@ -98,10 +130,12 @@ fn scales(function: Option<Function>) -> Vec<(Scale, f64)> {
                 (OverRange(-4.0), 3.0),
                 (OverRange(3.0), 4.0),
                 (OverRange(-15.0), 5.0),
+                (OverLargest(0.7), 5.0),
+                (OverLargest(-0.7), 5.0),
             ],
         ),
         Some(Function::Sin | Function::Cos) => {
-            let frequency = |step: usize| (OverRange(FREQUENCY_STEP * step as f64), 2.5 + 1.5 * (step as f64).log2());
+            let frequency = |step: usize| (OverRange(FREQUENCY_STEP * step as f64), 2.5 + 1.8 * (step as f64).log2());
             (exact(&[1.0, 2.0, 0.5, PI, 2.0 * PI, PI / 180.0]), (1..=FREQUENCIES).map(frequency).collect())
         }
         Some(Function::Tanh | Function::Atan) => (exact(&[1.0]), vec![(OverTypical(1.0), 2.0)]),
@@ -161,10 +195,10 @@ impl Recipe {
             Outer::Itself => (inner, false),
             Outer::Log => (inner, true),
             Outer::LogOfOnePlus(sign) => (one_plus(sign), true),
-            Outer::OverOnePlus(sign) => (one_plus(sign).to_the(Number::exact(-1.0)), false),
+            Outer::OverOnePlus(sign) => (one_plus(sign).raised_to(Number::exact(-1.0)), false),
             Outer::Times(at) => (multipliers[at].form.clone().times(inner), false),
         };
-        Some(Feature { form, logged, bits: argument.bits + self.bits })
+        Some(Feature { bits: form.bits(&data.prices).min(argument.bits + self.bits + DISCOUNT_BITS), form, logged })
     }
 }
 
@@ -189,6 +223,8 @@ pub struct Features {
     pub features: Vec<Feature>,
     /// Their values, each with a mean of 0 and a mean square of 1.
     pub blocks: Blocks,
+    /// For each role and each kind of evidence, how many times less each feature must leave unexplained to earn its bits.
+    pub handicaps: [[Vec<f32>; 3]; 2],
 }
 
 impl Features {
@@ -202,7 +238,23 @@ impl Features {
         count: usize,
         stop: &AtomicBool,
     ) -> Features {
-        let (rows, recipes) = (data.rows(), recipes(&data.functions, multipliers));
+        Features::by(&recipes(&data.functions, multipliers), data, [arguments, multipliers], free, count, stop)
+    }
+
+    /// Just these arguments themselves.
+    pub fn of(data: &Data, arguments: &[Argument], stop: &AtomicBool) -> Features {
+        Features::by(&recipes(&[], &[])[..1], data, [arguments, &[]], &[], arguments.len(), stop)
+    }
+
+    fn by(
+        recipes: &[Recipe],
+        data: &Data,
+        [arguments, multipliers]: [&[Argument]; 2],
+        free: &[usize],
+        count: usize,
+        stop: &AtomicBool,
+    ) -> Features {
+        let rows = data.rows();
         let offset = || std::iter::once(vec![1.0; rows]);
         let keys =
             [Key::new(offset(), rows), Key::new(offset().chain(free.iter().map(|&at| data.logs[at].clone())), rows)];
@@ -228,6 +280,12 @@ impl Features {
             let made: Vec<_> = batch.par_iter().with_min_len(32).filter_map(worked_out).collect();
             for (_, feature, values) in made.into_iter().filter(|made| seen.insert(made.0)) {
                 all.blocks.push(&values);
+                for (role, (at, evidence)) in
+                    [Role::Factor, Role::Term].into_iter().cartesian_product(EVIDENCE.iter().enumerate())
+                {
+                    let doublings = 2.0 * feature.bits_as(role) / evidence.unwrap_or(rows as f64);
+                    all.handicaps[role as usize][at].push((doublings as f32).exp2());
+                }
                 all.features.push(feature);
             }
         }

@@ -5,10 +5,14 @@
 
 use itertools::Itertools;
 
-use super::features::{Feature, Features};
+use super::features::{Feature, Features, Role};
+use super::scan::least_left;
 use crate::induce::law::fit::lanes::{self, dot, extent, finite_or_zero, log_sizes, mapped, rms, times, zipped};
 use crate::induce::law::fit::{Basis, Curve, Data, Need, Tape};
 use crate::induce::law::form::{Base, Function, Number, Product};
+
+/// For each feature that is wanted, this many get a second look.
+const SECOND_LOOK: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Missing {
@@ -58,23 +62,23 @@ impl Product {
             };
             factor.power = if is_positive { Number::free(factor.power.value) } else { factor.power };
         }
-        absent.into_iter().fold(self, |form, &column| form.times(Base::Column(column).to_the(Number::free(0.0))))
+        absent.into_iter().fold(self, |form, &column| form.times(Base::Column(column).raised_to(Number::free(0.0))))
     }
 }
 
 /// `base` to about this power. What is negative somewhere can have only a whole one, unless its negative will do.
 fn raised(base: Product, power: f64, data: &Data) -> Product {
     match extent(&data.values(&base)) {
-        (0.0.., _) => base.to_the(Number::free(power)),
+        (0.0.., _) => base.raised_to(Number::free(power)),
         (_, ..=0.0) => match &base.factors[..] {
             [only] if matches!(only.base, Base::Sum(_)) => Product::sum(base.scaled(Number::exact(-1.0)).terms())
                 .factors
                 .remove(0)
                 .base
-                .to_the(Number::free(power)),
-            _ => base.to_the(Number::exact(power.round())),
+                .raised_to(Number::free(power)),
+            _ => base.raised_to(Number::exact(power.round())),
         },
-        _ => base.to_the(Number::exact(power.round())),
+        _ => base.raised_to(Number::exact(power.round())),
     }
 }
 
@@ -124,28 +128,58 @@ impl<'h> Hole<'h> {
         Some(Hole { data, form, place, missing, tape, need, bases, weights, target, own, basis, own_count })
     }
 
+    pub fn role(&self) -> Role {
+        if self.missing == Missing::Factor { Role::Factor } else { Role::Term }
+    }
+
     pub fn column(&self, feature: &Feature) -> Vec<f64> {
         times(&feature.values(self.data), &self.weights)
     }
 
-    /// In each tier of price, the feature that explains most, if that is more than in the tiers before.
-    pub fn best_features<'f>(&self, features: &'f Features, count: usize, tiers: &[usize]) -> Vec<&'f Feature> {
-        let gains = features.blocks.gains(count, &self.weights, &self.basis, &self.basis.remainder(&self.target));
-        let (mut best, mut found) = (0.0, Vec::new());
-        for (&start, &end) in tiers.iter().chain(&[usize::MAX]).tuple_windows() {
-            let tier = (start..).zip(&gains[start.min(gains.len())..end.min(gains.len())]);
-            let leaders = tier.filter(|own| *own.1 > best).k_largest_by(2, |a, b| a.1.total_cmp(b.1)).collect_vec();
-            best = leaders.first().map_or(best, |leader| *leader.1);
-            found.extend(leaders.iter().map(|leader| &features.features[leader.0]));
+    /// Among the first `count` features, those that are best `each` at some weighing of bits against gain.
+    pub fn best_features<'f>(&self, features: &'f Features, count: usize, each: usize) -> Vec<&'f Feature> {
+        let (rest, handicaps) = (self.basis.remainder(&self.target), &features.handicaps[self.role() as usize]);
+        let gains = features.blocks.gains(count, &self.weights, &self.basis, &rest);
+        let leaders = handicaps.iter().flat_map(|handicaps| least_left(&gains, handicaps, SECOND_LOOK * each)).unique();
+        // A feature's own numbers are only roughly right, so the leaders are compared again with those free.
+        let whole = dot(&rest, &rest);
+        let gain = |&at: &usize| {
+            let feature = &features.features[at];
+            let columns = std::iter::once(self.column(feature)).chain(self.slopes(feature));
+            let left = Basis::of(columns.map(|column| self.basis.remainder(&column))).remainder(&rest);
+            (1.0 - dot(&left, &left) / whole) as f32
+        };
+        let leaders = leaders.collect_vec();
+        let gains = leaders.iter().map(gain).collect_vec();
+        let best =
+            handicaps.iter().flat_map(|own| least_left(&gains, &leaders.iter().map(|&at| own[at]).collect_vec(), each));
+        best.unique().map(|at| &features.features[leaders[at]]).collect()
+    }
+
+    /// How a feature's column changes with each number in it.
+    fn slopes(&self, feature: &Feature) -> Vec<Vec<f64>> {
+        if feature.form.is_monomial() {
+            return Vec::new();
         }
-        found
+        let tape = Tape::new(
+            &feature.form.loosened(self.data).with_scale(Number { bits: Some(0.0), ..feature.form.scale }),
+            self.data,
+        );
+        let gain = if feature.logged {
+            zipped(&self.weights, tape.values(), |weight, value| finite_or_zero(weight / value))
+        } else {
+            self.weights.clone()
+        };
+        tape.slopes_times(&gain)
     }
 
     /// The form with these features in the hole, and its numbers as the linear fit has them.
     pub fn filled(&self, features: &[&Feature]) -> Option<Proposal> {
         let columns = features.iter().map(|feature| self.column(feature)).collect_vec();
         let all = self.basis.with(columns.iter().cloned());
-        let (forecast, multiples) = (rms(&all.remainder(&self.target)), all.solve(&self.target));
+        let slopes = features.iter().flat_map(|feature| self.slopes(feature));
+        let multiples = all.solve(&self.target);
+        let forecast = rms(&all.with(slopes).remainder(&self.target));
         let (own, rest) = multiples.split_at(self.own_count);
         let (steps, added) = rest.split_at(self.tape.parameters.len());
         let moved = self.tape.stored(&self.form, &zipped(&self.tape.parameters, steps, |value, step| value + step));
@@ -156,8 +190,10 @@ impl<'h> Hole<'h> {
             forms.push(self.insert(&self.form, &multiples[..self.own_count], features, &multiples[self.own_count..]));
         }
         let errors = forms.into_iter().map(|form| (rms(&self.data.residuals(&self.data.values(&form))), form));
-        let form = errors.filter(|own| own.0.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))?.1;
-        Some(Proposal { form, forecast, bits: features.iter().map(|feature| feature.bits + 3.0).sum() })
+        let (error, form) = errors.filter(|own| own.0.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        // The forecast is of what fitting would make of it, but cannot be trusted far from the target.
+        let forecast = forecast.max(error * error.min(1.0));
+        Some(Proposal { form, forecast, bits: features.iter().map(|feature| feature.bits_as(self.role())).sum() })
     }
 
     fn insert(&self, form: &Product, own: &[f64], features: &[&Feature], multiples: &[f64]) -> Product {

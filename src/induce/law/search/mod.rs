@@ -5,6 +5,7 @@ mod arguments;
 mod features;
 mod hole;
 mod moves;
+mod openings;
 mod scan;
 mod sparse;
 mod symmetry;
@@ -16,7 +17,7 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use self::archive::{Archive, knob};
+use self::archive::Archive;
 pub use self::arguments::monomials;
 
 use self::arguments::{Argument, small_terms};
@@ -53,6 +54,9 @@ const RIVALS: usize = 8;
 const PATIENCE: usize = 2;
 const LONG_PATIENCE: usize = 12;
 
+/// Fewer rows than this could not bear out a law that only the last rounds find.
+const FEW_ROWS: usize = 64;
+
 /// The most that the features take, and what each does besides its values.
 const MAX_BYTES: usize = 64 << 20;
 const FEATURE_BYTES: usize = 500;
@@ -70,6 +74,8 @@ pub struct Search<'s> {
     pub data: Data,
     archive: Archive,
     features: Features,
+    /// Only monomials. Among all the features, near misses would crowd out the terms of a polynomial.
+    monomials: Features,
     /// The monomials, cheapest first.
     multipliers: Vec<Argument>,
     /// The columns that seem to matter.
@@ -100,6 +106,7 @@ impl<'s> Search<'s> {
             data,
             archive: Archive::default(),
             features: Features::default(),
+            monomials: Features::default(),
             multipliers: Vec::new(),
             active,
             tried: FxHashSet::default(),
@@ -147,7 +154,8 @@ impl<'s> Search<'s> {
     /// Whether there is no point in another round.
     pub fn is_over(&self) -> bool {
         let patience = if self.leaves_pattern() { LONG_PATIENCE } else { PATIENCE };
-        self.is_stopped() || self.is_solved() || self.rounds >= self.improved.max(ROUNDS.len() - 1) + patience
+        let fewest = if self.data.rows() < FEW_ROWS { 0 } else { ROUNDS.len() - 1 };
+        self.is_stopped() || self.is_solved() || self.rounds >= self.improved.max(fewest) + patience
     }
 
     fn adopt(&mut self, brood: Brood) {
@@ -175,27 +183,6 @@ impl<'s> Search<'s> {
                 break;
             }
             let next = self.archive.next(BATCH, self.data.rows());
-            if knob(29, 0.0) > 0.0 {
-                for law in &next {
-                    eprintln!(
-                        "  r{} {:5.1} {:.2e} {:.1} {}",
-                        self.rounds,
-                        law.bits,
-                        law.error,
-                        law.length(self.data.rows()),
-                        law.printable(&self.data)
-                            .expr(
-                                &(0..30)
-                                    .map(|at| crate::syntax::Expr::builtin(&format!("x{}", at + 1), []))
-                                    .collect_vec()
-                            )
-                            .to_string()
-                            .replace("builtin.", "")
-                            .split_whitespace()
-                            .join("")
-                    );
-                }
-            }
             let broods: Vec<_> = next.par_iter().map(|law| self.expand(law)).collect();
             broods.into_iter().for_each(|brood| self.adopt(brood));
         }
@@ -269,6 +256,11 @@ impl<'s> Search<'s> {
         arguments.sort_by(|a, b| a.bits.total_cmp(&b.bits));
         self.features =
             Features::new(&self.data, &arguments, &self.multipliers, &self.active, count, &self.limits.stop);
+        self.monomials = Features::of(
+            &self.data,
+            &self.multipliers[..self.multipliers.len().min(sparse::CHOICE)],
+            &self.limits.stop,
+        );
         self.counters.classes.fetch_max(self.features.features.len(), Ordering::Relaxed);
         self.counters.bytes.fetch_max(self.features.blocks.bytes(), Ordering::Relaxed);
     }
@@ -276,7 +268,7 @@ impl<'s> Search<'s> {
     /// The values of the cheapest features, and their bits.
     pub fn cheapest_features(&mut self, count: usize, data: &Data) -> impl Iterator<Item = (Vec<f64>, f64)> {
         self.stock(count);
-        self.features.features.iter().map(|feature| (feature.values(data), feature.bits))
+        self.features.features.iter().map(|feature| (feature.values(data), feature.bits_as(features::Role::Term)))
     }
 }
 

@@ -7,37 +7,39 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
 use super::Search;
-use super::archive::knob;
 use super::arguments::Argument;
 use super::features::Features;
 use super::hole::{Hole, Missing, Proposal};
+use super::openings::{self, Neighbourhood, Opening};
 use super::sparse::quotients;
 use crate::induce::domain::absorb;
 use crate::induce::law::fit::{Effort, LEAST_ERROR, Law, lanes};
-use crate::induce::law::form::{Base, Function, Number, Product};
-
-/// Where each tier of price starts among the features.
-const TIERS: [usize; 4] = [0, 150, 1500, 12_000];
-
-/// The powers that a sum may be under. The target is raised to their reciprocals.
-const OUTER_POWERS: [f64; 5] = [1.0, -1.0, 0.5, -0.5, 2.0];
+use crate::induce::law::form::{Number, Product};
 
 /// How many features are made from a law's own parts.
 const PROMOTED: usize = 600;
 
+/// A form of more bits than this is compared with only so many features.
+const LONG_BITS: f64 = 45.0;
+const FEWER_FEATURES: usize = 8000;
+
+/// Among this many of the cheapest features, every pair is compared. Of the pairs that seem best, so many are checked.
+const ALL_PAIRS: usize = 900;
+const CHECKED_PAIRS: usize = 12;
+
+/// How many proposals are fitted, from nothing and from a law; and the share of those that are polished.
+const SEEDS_TRIED: usize = 40;
+const TRIED: usize = 28;
+const POLISHED: f64 = 0.6;
+
+/// Each proposal for an opening counts as this many bits worse than the one before, so that all openings get a turn.
+const RANK_BITS: f64 = 8.0;
+
 /// The residuals of an approximation are taken to hold as much as this many rows of noise would.
 const FEW_ROWS: f64 = 24.0;
 
-/// A form with a place to fill.
-struct Opening {
-    form: Product,
-    place: usize,
-    missing: Missing,
-    /// What the form cost before.
-    bits: f64,
-    /// Whether several features at once are looked for.
-    deep: bool,
-}
+/// The most numbers that are fitted at once.
+const MAX_FREE: usize = 48;
 
 /// The laws that came of building on one, and the keys of the proposals that were tried.
 #[derive(Default)]
@@ -47,94 +49,23 @@ pub struct Brood {
 }
 
 impl Search<'_> {
-    /// Starts from nothing, under each transform of the target.
     pub(super) fn seeds(&self) -> Brood {
-        let sign = Number::exact(lanes::mean(&self.data.target).signum());
-        let unknown = || Product::from(Number::exact(0.5));
-        let powers =
-            OUTER_POWERS.map(|power| (unknown().to_the(Number::exact(power)).scaled(sign), power == 1.0, true));
-        let calls = self.data.functions.iter().map(|&function| {
-            let form = unknown().call(function);
-            if function == Function::Exp { (form.scaled(sign), true, true) } else { (form, true, false) }
-        });
-        let mut openings = Vec::new();
-        for (form, factors, sums) in powers.into_iter().chain(calls) {
-            let kinds = [factors.then_some(Missing::Factor), sums.then_some(Missing::Term)].into_iter().flatten();
-            let bits = form.bits(&self.data.prices);
-            openings.extend(kinds.map(|missing| Opening { form: form.clone(), place: 1, missing, bits, deep: sums }));
-        }
-        let mut proposals = self.proposals(openings, &Features::default());
-        proposals.push(quotients(&self.features, &Product::one(), &self.data));
-        self.tried(proposals, knob(4, 40.0) as usize, f64::INFINITY)
+        let mut proposals = self.proposals(openings::seeds(&self.data), &Features::default());
+        proposals.extend(self.banks().map(|features| quotients(features, &Product::one(), &self.data)));
+        self.tried(proposals, SEEDS_TRIED, f64::INFINITY)
     }
 
     pub(super) fn expand(&self, law: &Law) -> Brood {
-        let (data, form) = (&self.data, law.form.loosened(&self.data));
-        let columns = self.active.iter().copied().chain(form.columns()).unique().collect_vec();
-        let (mut openings, mut plain) = (Vec::new(), Vec::new());
-        let mut open =
-            |form: Product, place, missing, bits, deep| openings.push(Opening { form, place, missing, bits, deep });
-        let is_short = law.bits < knob(5, 40.0);
-        let terms = form
-            .products()
-            .into_iter()
-            .flat_map(|product| &product.factors)
-            .filter(|factor| matches!(factor.base, Base::Sum(_)));
-        let terms = terms.flat_map(|factor| factor.base.parts().iter().enumerate()).collect_vec();
-        for (place, product) in form.products().into_iter().enumerate() {
-            let position = terms.iter().find(|term| std::ptr::eq(term.1, product)).map(|term| term.0);
-            let is_plain_sum = product.clone().terms().len() > 1;
-            let freed = form.edited(place, |own| own.with_free_powers(&columns, data));
-            open(form.clone(), place, Missing::Factor, law.bits, place == 0 && is_short);
-            if position.map_or(!is_plain_sum, |position| position == 0) {
-                open(form.clone(), place, Missing::Term, law.bits, place <= 1 && is_short);
-            }
-            if !product.factors.is_empty() && !is_plain_sum {
-                open(freed.clone(), place, Missing::Correction, law.bits, place == 0 && is_short);
-            }
-            if place == 0 && product.is_monomial() {
-                for power in OUTER_POWERS.map(Number::exact) {
-                    let wrapped = |form: &Product| form.clone().times(Product::one().to_the(power));
-                    open(wrapped(&form), 1, Missing::Term, law.bits, true);
-                    open(wrapped(&freed), 1, Missing::Term, law.bits, false);
-                }
-            }
-            for (at, factor) in product.factors.iter().enumerate() {
-                let without = |form: &Product| {
-                    form.edited(place, |mut own| {
-                        own.factors.remove(at);
-                        own
-                    })
-                };
-                let bits = law.bits - factor.base.bits(&data.prices);
-                if factor.base.column().is_none() {
-                    open(without(&form), place, Missing::Factor, bits, false);
-                    plain.push((without(&freed), bits));
-                }
-            }
-            if position.is_some() && !product.factors.is_empty() {
-                let (without, bits) =
-                    (form.edited(place, |_| Number::free(0.0).into()), law.bits - product.bits(&data.prices));
-                open(without.clone(), place, Missing::Term, bits, false);
-                plain.push((without, bits));
-            } else if position.is_some() {
-                plain.push((form.edited(place, |_| Number::free(0.0).into()), law.bits - product.scale.cost()));
-            }
+        let (data, near) = (&self.data, Neighbourhood::of(law, &self.active, &self.data));
+        let mut proposals = self.proposals(near.openings, &self.promoted(&law.form));
+        if law.form.is_monomial() {
+            proposals.extend(self.banks().map(|features| quotients(features, &law.form, data)));
         }
-        let mut proposals = self.proposals(openings, &self.promoted(&law.form));
-        if form.is_monomial() {
-            proposals.push(quotients(&self.features, &law.form, data));
-        }
-        let mut brood = self.tried(proposals, knob(6, 20.0) as usize, law.error);
-        let simpler =
-            plain.into_iter().filter_map(|(form, _)| Law::fit(&form.normal().loosened(data), data, Effort::QUICK));
-        let relaxed = self.relaxed(&form, &columns);
-        brood.laws.extend(
-            simpler
-                .filter(|simpler| simpler.error < 3.0 * law.error.max(LEAST_ERROR))
-                .chain(relaxed)
-                .flat_map(|law| self.polished(law)),
-        );
+        let mut brood = self.tried(proposals, TRIED, law.error);
+        let fit = |form: Product| Law::fit(&form.normal().loosened(data), data, Effort::QUICK);
+        let simpler = near.reduced.into_iter().take_while(|_| !self.is_stopped()).filter_map(fit);
+        let simpler = simpler.filter(|simpler| simpler.error < 3.0 * law.error.max(LEAST_ERROR));
+        brood.laws.extend(simpler.chain(self.relaxed(&near.form, &near.columns)).flat_map(|law| self.polished(law)));
         brood
     }
 
@@ -148,7 +79,8 @@ impl Search<'_> {
             *product = std::mem::replace(product, Product::one()).with_free_powers(added, &self.data);
         });
         let free = form.numbers().filter(|number| number.is_free()).count();
-        (2 * free <= self.data.rows() && free <= 48).then(|| Law::fit(&form, &self.data, Effort::USUAL))?
+        (2 * free <= self.data.rows() && free <= MAX_FREE && !self.is_stopped())
+            .then(|| Law::fit(&form, &self.data, Effort::USUAL))?
     }
 
     /// The features of a law's own parts.
@@ -157,9 +89,9 @@ impl Search<'_> {
         for product in form.products() {
             parts.push(product.clone());
             for factor in product.factors.iter().filter(|factor| factor.base.column().is_none()) {
-                parts.extend([factor.base.clone().into(), factor.base.clone().to_the(Number::exact(0.5))]);
+                parts.extend([factor.base.clone().into(), factor.base.clone().raised_to(Number::exact(0.5))]);
                 let ratios = factor.base.parts().iter().array_combinations().take(3);
-                parts.extend(ratios.map(|[a, b]| b.clone().times(a.clone().to_the(Number::exact(-1.0)))));
+                parts.extend(ratios.map(|[a, b]| b.clone().times(a.clone().raised_to(Number::exact(-1.0)))));
             }
         }
         let parts =
@@ -167,8 +99,8 @@ impl Search<'_> {
         let parts = parts.flat_map(|part| {
             [
                 (part.clone(), 0.0),
-                (part.clone().to_the(Number::exact(2.0)), 2.0),
-                (part.to_the(Number::exact(-1.0)), 2.0),
+                (part.clone().raised_to(Number::exact(2.0)), 2.0),
+                (part.raised_to(Number::exact(-1.0)), 0.5),
             ]
         });
         let priced = |(form, more): (Product, f64)| Argument {
@@ -184,7 +116,7 @@ impl Search<'_> {
             &arguments.collect_vec(),
             &self.multipliers,
             &self.active,
-            knob(7, PROMOTED as f64) as usize,
+            PROMOTED,
             &self.limits.stop,
         )
     }
@@ -193,9 +125,8 @@ impl Search<'_> {
     fn proposals(&self, openings: Vec<Opening>, promoted: &Features) -> Vec<Vec<Proposal>> {
         let fill = |Opening { form, place, missing, bits, deep }| {
             let hole = Hole::new(form, place, missing, &self.active, &self.data).filter(|_| !self.is_stopped())?;
-            let count = if deep || bits < knob(8, 45.0) { usize::MAX } else { knob(9, 8000.0) as usize };
-            let singles =
-                [hole.best_features(&self.features, count, &TIERS), hole.best_features(promoted, usize::MAX, &[0])];
+            let count = if deep || bits < LONG_BITS { usize::MAX } else { FEWER_FEATURES };
+            let singles = [hole.best_features(&self.features, count, 3), hole.best_features(promoted, usize::MAX, 2)];
             let mut proposals =
                 singles.concat().into_iter().filter_map(|feature| hole.filled(&[feature])).collect_vec();
             self.counters.candidates.fetch_add(
@@ -203,8 +134,9 @@ impl Search<'_> {
                 Ordering::Relaxed,
             );
             proposals.extend(hole.filled(&[]));
-            if deep {
-                proposals.extend(hole.sparse_sums(&self.features));
+            if deep && !self.is_stopped() {
+                let banks = self.banks().into_iter().take(if missing == Missing::Factor { 1 } else { 2 });
+                proposals.extend(banks.flat_map(|features| hole.sparse_sums(features)));
                 proposals.extend(self.pairs(&hole));
             }
             proposals.iter_mut().for_each(|proposal| proposal.bits += bits);
@@ -213,10 +145,14 @@ impl Search<'_> {
         openings.into_par_iter().filter_map(fill).collect()
     }
 
+    fn banks(&self) -> [&Features; 2] {
+        [&self.features, &self.monomials]
+    }
+
     fn pairs(&self, hole: &Hole) -> Vec<Proposal> {
         let (rest, features) = (hole.basis.remainder(&hole.target), &self.features.features);
         let best = |count: usize| {
-            let pairs = self.features.blocks.pairs(count, &hole.weights, &hole.basis, &rest, 12).into_iter();
+            let pairs = self.features.blocks.pairs(count, &hole.weights, &hole.basis, &rest, CHECKED_PAIRS).into_iter();
             let error = |pair: &[usize; 2]| {
                 OrderedFloat(lanes::rms(&hole.basis.with(pair.map(|at| hole.column(&features[at]))).remainder(&rest)))
             };
@@ -226,13 +162,13 @@ impl Search<'_> {
                 .filter_map(|pair| hole.filled(&pair.map(|at| &features[at])))
                 .collect_vec()
         };
-        [features.len().min(900), features.len()].into_iter().dedup().flat_map(best).collect()
+        [features.len().min(ALL_PAIRS), features.len()].into_iter().dedup().flat_map(best).collect()
     }
 
     /// Fits the most promising proposals: the best of each opening, and about `count` in all.
     fn tried(&self, proposals: Vec<Vec<Proposal>>, count: usize, parent_error: f64) -> Brood {
         let key = |proposal: &Proposal| absorb(proposal.form.shape(), (proposal.forecast.ln() * 1e4) as i64 as u64);
-        let promise = |error: f64, bits: f64| bits + knob(10, 24.0) * error.max(1e-9).log2();
+        let promise = |error: f64, bits: f64| bits + FEW_ROWS * error.max(1e-9).log2();
         let ranked = proposals.into_iter().flat_map(|own| {
             let fresh = own
                 .into_iter()
@@ -240,17 +176,19 @@ impl Search<'_> {
             let in_order = fresh
                 .map(|proposal| (promise(proposal.forecast, proposal.bits), proposal))
                 .sorted_by(|a, b| a.0.total_cmp(&b.0));
-            in_order.enumerate().map(|(rank, (promise, proposal))| (promise + knob(11, 8.0) * rank as f64, proposal))
+            in_order.enumerate().map(|(rank, (promise, proposal))| (promise + RANK_BITS * rank as f64, proposal))
         });
-        let chosen = ranked.k_smallest_by(count, |a, b| a.0.total_cmp(&b.0)).map(|own| own.1).collect_vec();
+        let chosen =
+            ranked.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1).unique_by(key).take(count).collect_vec();
         let fit = |proposal: &Proposal| {
             let form = proposal.form.clone().normal();
             let law = Law::fit(&form.loosened(&self.data), &self.data, Effort::QUICK).filter(|_| !self.is_stopped())?;
             (law.error < 1.5 * parent_error + LEAST_ERROR).then(|| (promise(law.error, proposal.bits), law))
         };
+
         let mut fitted: Vec<_> = chosen.par_iter().filter_map(fit).collect();
         fitted.sort_by(|a, b| a.0.total_cmp(&b.0));
-        fitted.truncate((count as f64 * knob(12, 0.6)) as usize);
+        fitted.truncate((count as f64 * POLISHED) as usize);
         let laws = fitted.into_par_iter().flat_map_iter(|(_, law)| self.polished(law)).collect();
         Brood { laws, tried: chosen.iter().map(key).collect() }
     }

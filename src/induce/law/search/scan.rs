@@ -86,6 +86,19 @@ impl WithSimd for Pass<'_> {
     }
 }
 
+/// The `count` features that leave least unexplained, once that is multiplied by their handicaps.
+pub fn least_left(gains: &[f32], handicaps: &[f32], count: usize) -> Vec<usize> {
+    let mut best = vec![(f32::INFINITY, usize::MAX); count];
+    for (at, (gain, handicap)) in gains.iter().zip(handicaps).enumerate() {
+        let left = ((1.0 - gain).abs() + 30.0 * BLUR) * handicap;
+        if left < best[count - 1].0 {
+            best.insert(best.partition_point(|own| own.0 <= left), (left, at));
+            best.pop();
+        }
+    }
+    best.into_iter().map(|own| own.1).filter(|&at| at < gains.len()).collect()
+}
+
 fn unit(column: &[f64]) -> Vec<f64> {
     let length = dot(column, column).sqrt();
     column.iter().map(|value| value / length).collect()

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::features::{Feature, Features};
+use super::features::{Feature, Features, Role, SCANT};
 use super::hole::{Hole, Proposal};
+use super::scan::least_left;
 use crate::induce::law::fit::lanes::{mapped, rms, times};
 use crate::induce::law::fit::{Basis, Data, covariance};
 use crate::induce::law::form::{Number, Product};
@@ -11,10 +12,7 @@ use crate::induce::law::form::{Number, Product};
 const MAX_TERMS: usize = 9;
 
 /// How many of the cheapest features are chosen among.
-const CHOICE: usize = 2500;
-
-/// A feature must explain this many more bits for each bit of its own, as if there were this many rows.
-const ROWS: f32 = 12.0;
+pub const CHOICE: usize = 2500;
 
 /// A feature, and the number of the weights that it is multiplied by.
 type Pick<'f> = (&'f Feature, usize);
@@ -22,17 +20,12 @@ type Pick<'f> = (&'f Feature, usize);
 /// The best sum that is found of each number of terms, with its error.
 fn sums<'f>(
     features: &'f Features,
+    role: Role,
     weights: &[Vec<f64>],
     free: &Basis,
     target: &[f64],
     data: &Data,
 ) -> Vec<(Vec<Pick<'f>>, f64)> {
-    let penalties = features
-        .features
-        .iter()
-        .take(CHOICE)
-        .map(|feature| (2.0 * feature.bits as f32 / (8.0 * ROWS)).exp2())
-        .collect_vec();
     let (mut picks, mut columns, mut best) = (Vec::<Pick>::new(), Vec::new(), Vec::<(Vec<Pick>, f64)>::new());
     let (mut basis, most) = (free.clone(), MAX_TERMS.min(data.rows() / 3));
     let mut record = |picks: &[Pick<'f>], error: f64| match best.get_mut(picks.len() - 1) {
@@ -49,11 +42,9 @@ fn sums<'f>(
     for _ in 0..2 * most {
         let rest = basis.remainder(target);
         let left = |(side, weights): (usize, &Vec<f64>)| {
-            let gains = features.blocks.gains(CHOICE, weights, &basis, &rest).into_iter().zip(&penalties);
-            gains
-                .enumerate()
-                .map(move |(at, (gain, penalty))| ((1.0 - gain).max(1e-4) * penalty, at, side))
-                .min_by(|a, b| a.0.total_cmp(&b.0))
+            let (gains, handicaps) =
+                (features.blocks.gains(CHOICE, weights, &basis, &rest), &features.handicaps[role as usize][SCANT]);
+            least_left(&gains, handicaps, 1).pop().map(|at| ((1.0 - gains[at]) * handicaps[at], at, side))
         };
         let Some((_, at, side)) = weights.iter().enumerate().filter_map(left).min_by(|a, b| a.0.total_cmp(&b.0)) else {
             break;
@@ -97,7 +88,8 @@ fn knees<T>(sums: Vec<(T, f64)>) -> impl Iterator<Item = T> {
 
 impl Hole<'_> {
     pub fn sparse_sums(&self, features: &Features) -> Vec<Proposal> {
-        let sums = sums(features, std::slice::from_ref(&self.weights), &self.basis, &self.target, self.data);
+        let sums =
+            sums(features, self.role(), std::slice::from_ref(&self.weights), &self.basis, &self.target, self.data);
         knees(sums).filter_map(|picks| self.filled(&picks.iter().map(|pick| pick.0).collect_vec())).collect()
     }
 }
@@ -114,9 +106,9 @@ pub fn quotients(features: &Features, unit: &Product, data: &Data) -> Vec<Propos
             sums[*side].push(feature.term(data).scaled(Number::free(multiple)));
         }
         let [above, below] = sums.map(Product::sum);
-        let form = unit.clone().times(above).times(below.to_the(Number::exact(-1.0)));
+        let form = unit.clone().times(above).times(below.raised_to(Number::exact(-1.0)));
         let forecast = rms(&data.residuals(&data.values(&form)));
-        Proposal { form, forecast, bits: picks.iter().map(|pick| pick.0.bits + 3.0).sum() }
+        Proposal { form, forecast, bits: picks.iter().map(|pick| pick.0.bits_as(Role::Term)).sum() }
     };
-    knees(sums(features, &weights, &free, &target, data)).map(quotient).collect()
+    knees(sums(features, Role::Term, &weights, &free, &target, data)).map(quotient).collect()
 }

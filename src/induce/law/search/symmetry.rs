@@ -6,8 +6,8 @@
 use itertools::Itertools;
 
 use super::arguments::Argument;
-use crate::induce::law::fit::Data;
-use crate::induce::law::fit::lanes::{dot, finite_or_zero, mapped, times, typical, zipped};
+use crate::induce::law::fit::lanes::{dot, finite_or_zero, mapped, rms, times, typical, zipped};
+use crate::induce::law::fit::{Basis, Data};
 use crate::induce::law::form::{Base, Number, Product};
 
 /// The least cosine between two columns' slopes for them to count as in one ratio.
@@ -15,6 +15,9 @@ const PARALLEL: f64 = 0.985;
 
 /// A ratio this near to a whole number or a half is taken to be it.
 const NEARLY: f64 = 0.12;
+
+/// A slope that is less than this, beside the spread of the target, is only the error of the difference.
+const FAINT: f64 = 1e-4;
 
 const STEP: f64 = 1e-6;
 
@@ -34,12 +37,23 @@ pub fn arguments(form: &Product, columns: &[usize], data: &Data) -> Vec<Argument
         times(&slopes, &data.weights)
     };
     let (slopes, mut found) = (columns.iter().map(slope).collect_vec(), Vec::new());
-    for power in POWERS {
+    // A monomial factor adds only a multiple of the target to each slope by a logarithm.
+    let (plain, unfactored) = (Basis::default(), Basis::of([times(&values, &data.weights)]));
+    for (power, free) in POWERS.map(|power| (power, &plain)).into_iter().chain([(0.0, &unfactored)]) {
         let own = |(slopes, &column): (&Vec<f64>, &usize)| {
-            (column, zipped(slopes, &data.columns[column], |slope, x| finite_or_zero(slope * x.powf(1.0 - power))))
+            (
+                column,
+                free.remainder(&zipped(slopes, &data.columns[column], |slope, x| {
+                    finite_or_zero(slope * x.powf(1.0 - power))
+                })),
+            )
         };
-        let mut rest =
-            slopes.iter().zip(columns).map(own).filter(|own| power > 0.0 || data.positive[own.0]).collect_vec();
+        let mut rest = slopes
+            .iter()
+            .zip(columns)
+            .map(own)
+            .filter(|own| power > 0.0 || data.positive[own.0] && rms(&own.1) > FAINT)
+            .collect_vec();
         while let Some((first, lead)) = rest.pop() {
             let is_parallel = |other: &mut (usize, Vec<f64>)| {
                 dot(&lead, &other.1).powi(2) > PARALLEL.powi(2) * dot(&lead, &lead) * dot(&other.1, &other.1)
@@ -49,17 +63,16 @@ pub fn arguments(form: &Product, columns: &[usize], data: &Data) -> Vec<Argument
             let forms = match power {
                 _ if group.len() < 2 => continue,
                 0.0 => {
-                    let factors = group.iter().map(|&(column, ratio)| Base::Column(column).to_the(ratio));
+                    let factors = group.iter().map(|&(column, ratio)| Base::Column(column).raised_to(ratio));
                     let monomial = factors.fold(Product::one(), Product::times);
-                    [1.0, -1.0, 2.0, -2.0].map(|power| monomial.clone().to_the(Number::exact(power))).to_vec()
+                    [1.0, -1.0, 2.0, -2.0].map(|power| monomial.clone().raised_to(Number::exact(power))).to_vec()
                 }
                 _ => {
-                    let sum = Product::sum(
-                        group
-                            .iter()
-                            .map(|&(column, ratio)| Base::Column(column).to_the(Number::exact(power)).scaled(ratio)),
-                    );
-                    vec![sum.clone().to_the(Number::exact(if power == 1.0 { 2.0 } else { 0.5 })), sum]
+                    let sum =
+                        Product::sum(group.iter().map(|&(column, ratio)| {
+                            Base::Column(column).raised_to(Number::exact(power)).scaled(ratio)
+                        }));
+                    vec![sum.clone().raised_to(Number::exact(if power == 1.0 { 2.0 } else { 0.5 })), sum]
                 }
             };
             found.extend(
