@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::eval::with_stack;
 use crate::rewrite::Rules;
-use crate::syntax::{Diagnostic, Expr, Loader, Script, Sources, decode, load_items, parse_expr};
+use crate::syntax::{Diagnostic, Expr, Loader, Name, Op, Script, Sources, decode, load_items, parse_expr};
 use crate::theory::{FunctionId, Theory};
 
 /// A file that was read: its path as it was asked for, its identity, and its text.
@@ -88,6 +88,28 @@ impl Model {
         let expr = self.parse_expression(text)?;
         with_stack(|| self.theory.add_expression(&expr, Vec::new(), None))
             .map_err(|mistakes| Error::new(&self.sources, mistakes))
+    }
+
+    /// A random expression, with any givens, as the body of `outcomes`.
+    fn parse_random(&mut self, text: &str) -> Result<Expr, Error> {
+        let call = self.parse_expression(&format!("outcomes({text})"))?;
+        if call.op() != Op::Name(Name::new("outcomes")) {
+            return Err(self.error(Diagnostic::new(call.span(), "the parentheses of this expression do not match")));
+        }
+        Ok(Expr::at(call.span(), Op::Builtin(Name::new("outcomes")), call.args().to_vec()))
+    }
+
+    /// Adds the distribution of a random expression.
+    pub fn add_outcomes(&mut self, text: &str) -> Result<FunctionId, Error> {
+        let call = self.parse_random(text)?;
+        with_stack(|| self.theory.add_expression(&call, Vec::new(), None))
+            .map_err(|mistakes| Error::new(&self.sources, mistakes))
+    }
+
+    /// Adds a random expression, to be sampled.
+    pub fn add_draws(&mut self, text: &str) -> Result<FunctionId, Error> {
+        let call = self.parse_random(text)?;
+        with_stack(|| self.theory.add_draws(&call)).map_err(|mistakes| Error::new(&self.sources, mistakes))
     }
 
     /// The built-in rules and those of these files, which may use the theory's names.

@@ -53,6 +53,24 @@ pub enum Command {
         /// Add each option's value to the answers
         #[arg(long, conflicts_with = "expr")]
         values: bool,
+        /// Print the distribution of a random expression, which may end in `given ...`
+        #[arg(short, long, requires = "expr")]
+        distribution: bool,
+    },
+    /// Print draws of a random expression, as JSON lines
+    Sample {
+        theory: PathBuf,
+        /// It may end in `given ...`
+        #[arg(allow_hyphen_values = true, value_parser = expression)]
+        expr: String,
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 1)]
+        count: u64,
+    },
+    /// Turn situations into examples, exactly or with --samples
+    Label {
+        theory: PathBuf,
+        /// One JSON object a line [default: standard input]
+        situations: Option<PathBuf>,
     },
     /// Run a theory's `test` items
     Test { theory: PathBuf },
@@ -250,7 +268,10 @@ pub struct Options {
     /// What a tick of each category counts for in a cost, such as calls=5,lookups=2 [default: 1]
     #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', value_parser = weight)]
     pub weights: Vec<(usize, f64)>,
-    /// Decides which examples are held out, and which rows are made up
+    /// Estimate each query from this many worlds; for `learn`, only in labelling
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 53))]
+    pub samples: Option<u64>,
+    /// Decides which worlds are sampled, which examples are held out, and which rows are made up
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// How many threads to use [default: one for each core]
@@ -308,6 +329,14 @@ impl Options {
     pub fn limits(&self) -> Limits {
         let mut limits = Limits { memory: self.memory_limit.as_u64(), ..Limits::default() };
         self.weights.iter().for_each(|&(category, weight)| limits.weights[category] = weight);
+        limits.sampling.seed = self.seed;
+        limits
+    }
+
+    /// With `--samples` in force.
+    pub fn limits_for_answers(&self) -> Limits {
+        let mut limits = self.limits();
+        limits.sampling.count = self.samples;
         limits
     }
 

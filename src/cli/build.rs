@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::args::{Executable, Options};
 use super::output::{Draft, check_replaceable, folder_for};
-use super::serve::Server;
+use super::serve::{Server, Style};
 use super::{Verdict, say};
 use crate::compile::{Meter, Object, Payload};
 use crate::eval::Native;
@@ -18,7 +18,9 @@ pub fn build(path: &Path, out: &Path, options: &Options) -> Verdict {
     let function = model.theory.entry(options.decide.as_deref())?.function();
     options.settings(&model.theory)?;
     check_replaceable(out, Payload::is_in, &[])?;
-    let object = Object::compile(&model.theory, &[function], Meter::Off)?;
+    // It may be run with `--samples`.
+    let roots: Vec<_> = std::iter::once(function).chain(model.theory.definitions_of_variables()).collect();
+    let object = Object::compile(&model.theory, &roots, Meter::Off)?;
     // Only the sameness of identities matters, and the builder's folders are no one else's business.
     let identity = |own: &Path| model.files.iter().position(|file| file.1 == own).unwrap_or(0).to_string().into();
     let files = model.files.iter().map(|(path, own, text)| (path.clone(), identity(own), text.clone())).collect();
@@ -43,5 +45,5 @@ pub fn run_executable(payload: Payload) -> Verdict {
     let entry = model.theory.entry(options.decide.as_deref().or(Some(&payload.decision)))?;
     let (code, settings) = (payload.code(&model.theory)?, options.settings(&model.theory)?);
     let native = (!options.interpret).then_some(&code as &dyn Native);
-    Server { model: &model, entry, native, settings, with_values: values }.serve(&options)
+    Server { model: &model, entry, native, settings, style: Style::Answer { with_values: values } }.serve(&options)
 }

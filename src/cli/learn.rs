@@ -26,22 +26,24 @@ const SUMMARY: &str = "frontier.json";
 const SEARCH_SHARE: f64 = 0.95;
 
 pub fn learn(args: &Learn, options: &Options) -> Verdict {
-    let started = Instant::now();
     // Candidates run side by side, so they share the memory.
     let limits = Limits { memory: options.memory_limit.as_u64() / 8, ..options.limits() };
+    let (derivation, pool) = (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
+    let Derivation { model, decision, script, .. } = &derivation;
+    let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
+    let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain([&args.examples]);
+    let inputs = inputs.chain(&args.cost_on).chain(&args.script).map(PathBuf::as_path).collect_vec();
+    earlier_results(&args.out, &inputs)?;
+
+    let file = pool.install(|| Examples::labelled(&args.examples, model, *decision, options))?;
+
+    // The time is for the search, however long labelling took.
+    let started = Instant::now();
     let timer = Timer::new(options.time_limit().mul_f64(SEARCH_SHARE), &limits.stop);
     if options.time_limit.is_some() || args.max_tested.is_none() {
         timer.start();
     }
     stop_on_interrupt(&limits.stop)?;
-
-    let (derivation, pool) = (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
-    let Derivation { model, decision, script, .. } = &derivation;
-    let file = pool.install(|| Examples::read(&args.examples, model, *decision, options))?;
-    let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
-    let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain([&args.examples]);
-    let inputs = inputs.chain(&args.cost_on).chain(&args.script).map(PathBuf::as_path).collect_vec();
-    earlier_results(&args.out, &inputs)?;
 
     let minimize = if let Least::Cost = args.minimize { Minimize::Cost } else { Minimize::Error };
     let goal = Goal {

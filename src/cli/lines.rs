@@ -71,22 +71,29 @@ pub struct Examples {
 
 impl Examples {
     pub fn read(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
-        Examples::read_by(Example::read, path, model, decision, options)
+        Examples::read_by(Example::read, path, read_text(path)?, model, decision, options)
+    }
+
+    /// Examples, and situations that the theory labels.
+    pub fn labelled(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
+        let text = super::label::with_labels(&path.display().to_string(), read_text(path)?, model, decision, options)?;
+        Examples::read_by(Example::read, path, text, model, decision, options)
     }
 
     /// Situations, whose labels do not matter.
     pub fn unlabelled(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
-        Examples::read_by(Example::unlabelled, path, model, decision, options)
+        Examples::read_by(Example::unlabelled, path, read_text(path)?, model, decision, options)
     }
 
     fn read_by(
         reader: Reader,
         path: &Path,
+        text: String,
         model: &Model,
         decision: Decision,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (file, text, settings) = (path.display().to_string(), read_text(path)?, options.settings(&model.theory)?);
+        let (file, settings) = (path.display().to_string(), options.settings(&model.theory)?);
         let all: Vec<_> = lines(&file, 1, &text).collect();
         let read: Vec<_> =
             all.par_iter().map(|line| reader(&model.theory, decision, &line.fields()?, &settings)).collect();

@@ -5,20 +5,25 @@ mod build;
 mod check;
 mod derivation;
 mod derive;
+mod distribution;
+mod estimate;
 mod explain;
+mod figures;
 mod frontier;
 mod induce;
+mod label;
 mod learn;
 mod lines;
 mod output;
 mod run;
+mod sample;
 mod score;
 mod searching;
 mod serve;
 mod simplify;
 mod watch;
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -51,8 +56,12 @@ pub fn main() -> ExitCode {
 fn dispatch(Cli { command, options }: Cli) -> Verdict {
     match command {
         Command::Check { files, theory } => check::check(&files, theory.as_deref(), &options),
-        Command::Run { theory, expr: Some(expr), .. } => run::expression(&theory, &expr, &options),
-        Command::Run { theory, expr: None, values } => run::situations(&theory, values, &options),
+        Command::Run { theory, expr: Some(expr), distribution, .. } => {
+            run::expression(&theory, &expr, distribution, &options)
+        }
+        Command::Sample { theory, expr, count } => sample::sample(&theory, &expr, count, &options),
+        Command::Label { theory, situations } => label::label(&theory, situations.as_deref(), &options),
+        Command::Run { theory, expr: None, values, .. } => run::situations(&theory, values, &options),
         Command::Test { theory } => run::tests(&theory, &options),
         Command::Score { theory, examples } => score::score(&theory, &examples, &options),
         Command::Derive(derive) => derive::derive(&derive, &options),
@@ -75,4 +84,10 @@ fn say(text: impl AsRef<str>) -> Result<(), Error> {
 /// Writes to standard error. There is nowhere to report a failure to.
 fn note(text: impl AsRef<str>) {
     let _ = io::stderr().write_all(text.as_ref().as_bytes());
+}
+
+fn standard_input() -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", "standard input"))?;
+    Ok(crate::syntax::decode(bytes))
 }

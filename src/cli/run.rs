@@ -2,63 +2,106 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::args::Options;
-use super::serve::Server;
+use super::estimate::{Estimate, Estimator};
+use super::figures::figure;
+use super::serve::{Server, Style};
 use super::watch::Timer;
-use super::{Verdict, note, say};
+use super::{Verdict, distribution, note, say};
 use crate::compile::{Code, Meter};
 use crate::eval::{Machine, Native};
 use crate::syntax::{Diagnostic, plural};
-use crate::theory::{FunctionId, Theory, Value};
+use crate::theory::{FunctionId, Theory, Type, Value};
 use crate::{Error, Model};
 
-fn compiled<'t>(theory: &'t Theory, roots: &[FunctionId], options: &Options) -> Result<Option<Code<'t>>, Error> {
-    Ok((!options.interpret).then(|| Code::compile(theory, roots, Meter::Off)).transpose()?)
+pub fn compiled<'t>(theory: &'t Theory, roots: &[FunctionId], options: &Options) -> Result<Option<Code<'t>>, Error> {
+    let sampled = theory.definitions_of_variables().filter(|_| options.samples.is_some());
+    let roots: Vec<_> = roots.iter().copied().chain(sampled).collect();
+    Ok((!options.interpret).then(|| Code::compile(theory, &roots, Meter::Off)).transpose()?)
 }
 
 /// The value of each function, which has no parameters.
 fn evaluate(
     theory: &Theory,
     functions: &[FunctionId],
+    with_errors: bool,
     options: &Options,
-) -> Result<Vec<Result<Value, Diagnostic>>, Error> {
-    let (code, settings, limits) = (compiled(theory, functions, options)?, options.settings(theory)?, options.limits());
-    let timer = Timer::new(options.time_limit(), &limits.stop);
-    let mut machine = Machine::new(theory, code.as_ref().map(|code| code as &dyn Native), limits);
+) -> Result<Vec<Result<Estimate<Value>, Diagnostic>>, Error> {
+    let (code, settings, limits) =
+        (compiled(theory, functions, options)?, options.settings(theory)?, options.limits_for_answers());
+    let (timer, native) =
+        (Timer::new(options.time_limit(), &limits.stop), code.as_ref().map(|code| code as &dyn Native));
+    let pool = (options.samples.is_some() || theory.samples()).then(|| options.pool()).transpose()?;
+    let mut machine = Machine::new(theory, native, limits.clone());
     let value = |&function: &FunctionId| {
         timer.start();
-        machine.evaluate(function, &settings).map_err(|fault| timer.explain(*fault))
+        let work = |machine: &mut Machine| machine.evaluate(function, &settings);
+        let estimate = match &pool {
+            Some(pool) => Estimator { theory, native, limits: &limits, pool }.run(with_errors, work),
+            None => work(&mut machine).map(Estimate::exact),
+        };
+        estimate.map_err(|fault| timer.explain(*fault))
     };
     Ok(functions.iter().map(value).collect())
 }
 
-pub fn expression(path: &Path, text: &str, options: &Options) -> Verdict {
+pub fn expression(path: &Path, text: &str, is_random: bool, options: &Options) -> Verdict {
     let mut model = Model::load(path)?;
-    let function = model.add_expression(text)?;
+    let function = if is_random { model.add_outcomes(text) } else { model.add_expression(text) }?;
     let (theory, ty) = (&model.theory, &model.theory.function(function).result);
-    let value = evaluate(theory, &[function], options)?.remove(0).map_err(|mistake| model.error(mistake))?;
-    say(if options.json { json!({"value": theory.to_json(&value, ty)}).to_string() } else { theory.show(&value, ty) }
-        + "\n")?;
+    let estimate = evaluate(theory, &[function], true, options)?.remove(0).map_err(|mistake| model.error(mistake))?;
+    let errors = estimate.is_sampled().then(|| standard_errors(theory, ty, &estimate));
+    say(match (ty.outcome().filter(|_| is_random), errors) {
+        (_, Some(errors)) if options.json => {
+            json!({"value": theory.to_json(&estimate.value, ty), "standard_error": errors}).to_string()
+        }
+        _ if options.json => json!({"value": theory.to_json(&estimate.value, ty)}).to_string(),
+        (Some(ty), _) => distribution::table(theory, ty, &estimate),
+        (None, None) => theory.show(&estimate.value, ty),
+        (None, Some(Json::Null)) => format!("{} (from samples)", theory.show(&estimate.value, ty)),
+        (None, Some(errors)) => {
+            let errors = errors.as_f64().map_or(errors.to_string(), |error| figure(error, 2));
+            format!("{} (from samples; standard error {errors})", theory.show(&estimate.value, ty))
+        }
+    } + "\n")?;
     Ok(true)
+}
+
+/// In the shape of the value. Those of outcomes are found by their values, since a batch may have had one to itself.
+pub fn standard_errors(theory: &Theory, ty: &Type, estimate: &Estimate<Value>) -> Json {
+    let is_distribution = ty.outcome().is_some() && estimate.value.parts().is_sorted();
+    if is_distribution {
+        let error = |own: &Value| estimate.standard_error(|all| Some(distribution::chance_of(&own.parts()[0], all)));
+        return estimate.value.parts().iter().map(|own| json!({"value": null, "chance": error(own)})).collect();
+    }
+    let partial = estimate.partial.iter().map(|own| Some(theory.to_json(own.as_ref()?, ty))).collect();
+    Estimate { value: theory.to_json(&estimate.value, ty), partial }.standard_errors()
 }
 
 pub fn situations(path: &Path, with_values: bool, options: &Options) -> Verdict {
     let model = Model::load(path)?;
     let (entry, settings) = (model.theory.entry(options.decide.as_deref())?, options.settings(&model.theory)?);
     let code = compiled(&model.theory, &[entry.function()], options)?;
-    Server { model: &model, entry, native: code.as_ref().map(|code| code as &dyn Native), settings, with_values }
-        .serve(options)
+    Server {
+        model: &model,
+        entry,
+        native: code.as_ref().map(|code| code as &dyn Native),
+        settings,
+        style: Style::Answer { with_values },
+    }
+    .serve(options)
 }
 
 pub fn tests(path: &Path, options: &Options) -> Verdict {
     let model = Model::load(path)?;
     let tests = &model.theory.tests;
-    let results = evaluate(&model.theory, &tests.iter().map(|test| test.condition).collect::<Vec<_>>(), options)?;
+    let results =
+        evaluate(&model.theory, &tests.iter().map(|test| test.condition).collect::<Vec<_>>(), false, options)?;
     let (mut text, mut rows, mut failed) = (String::new(), Vec::new(), 0);
     for (test, result) in tests.iter().zip(results) {
-        let mistake = match result {
+        let mistake = match result.map(|own| own.value) {
             Ok(Value::Word(1)) => None,
             Ok(_) => Some(Diagnostic::new(
                 model.theory.function(test.condition).body.span,

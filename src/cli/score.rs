@@ -26,7 +26,7 @@ pub fn score(path: &Path, examples: &Path, options: &Options) -> Verdict {
     let model = Model::load(path)?;
     let (decision, pool) = (options.decision(&model.theory)?, options.pool()?);
     let file = pool.install(|| Examples::read(examples, &model, decision, options))?;
-    let limits = Limits { charge_setup: learn::inputs_vary(&file.examples), ..options.limits() };
+    let limits = Limits { charge_setup: learn::inputs_vary(&file.examples), ..options.limits_for_answers() };
     let timer = Timer::new(options.time_limit(), &limits.stop);
     timer.start();
     let examples = file.examples.iter().collect_vec();

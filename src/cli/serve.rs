@@ -1,19 +1,22 @@
-//! Answers the situations on standard input, for `run` and for executables.
+//! Answers the situations on standard input, for `run`, `label` and executables.
 
 use std::io::{self, BufRead, BufReader};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::ProgressBar;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::args::Options;
+use super::estimate::{Estimate, Estimator};
 use super::lines::{Line, lines};
 use super::watch::Timer;
-use super::{Verdict, note, say};
-use crate::eval::{Answer, Cause, Machine, Native};
+use super::{Verdict, label, note, run, say};
+use crate::eval::{Answer, Cause, Limits, Machine, Native, Run};
 use crate::syntax::{Diagnostic, Name};
-use crate::theory::{Decision, Entry, Value};
+use crate::theory::{Decision, Entry, Situation, Value};
 use crate::{Error, Model};
 
 const INPUT: &str = "<stdin>";
@@ -24,15 +27,31 @@ pub struct Server<'s> {
     pub entry: Entry,
     pub native: Option<&'s dyn Native>,
     pub settings: Vec<(Name, Value)>,
-    pub with_values: bool,
+    pub style: Style,
+}
+
+pub enum Style {
+    Answer {
+        with_values: bool,
+    },
+    /// The situation itself with a label, and a step of this bar.
+    Label(ProgressBar),
+}
+
+/// The machines and threads that have been needed so far.
+#[derive(Default)]
+pub struct Crew<'s> {
+    workers: Vec<Worker<'s>>,
+    pool: Option<ThreadPool>,
 }
 
 struct Worker<'s> {
     machine: Machine<'s>,
+    limits: Limits,
     timer: Timer,
 }
 
-enum Reply {
+pub enum Reply {
     Answer(Json),
     /// The line is at fault, and those after it can still be answered.
     Refusal(Diagnostic),
@@ -44,58 +63,79 @@ impl<'s> Server<'s> {
     /// Takes whatever whole lines have arrived, answers them on all threads, and flushes before it waits for more.
     pub fn serve(&self, options: &Options) -> Verdict {
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin().lock());
-        let mut input = BufReader::with_capacity(BUFFER, decoded);
-        let (mut workers, mut pool) = (vec![self.worker(options)], None);
+        let (mut input, mut crew) = (BufReader::with_capacity(BUFFER, decoded), Crew::default());
         let (mut next_line, mut all_well) = (1, true);
         while let Some(text) = arrived(&mut input).map_err(Error::file("read", "standard input"))? {
             let batch: Vec<_> = lines(INPUT, next_line, &text).collect();
             next_line += text.lines().count();
-            if batch.len() > 1 && pool.is_none() && options.threads() > 1 {
-                workers.resize_with(options.threads(), || self.worker(options));
-                pool = Some(options.pool()?);
-            }
-            let replies = match pool.as_ref().filter(|_| batch.len() > 1) {
-                Some(pool) => pool.install(|| self.share_out(&mut workers, &batch)),
-                None => self.share_out(&mut workers[..1], &batch),
-            };
-            let mut out = String::new();
-            for (line, reply) in batch.iter().zip(replies) {
-                let answer = match reply {
-                    Reply::Answer(answer) => answer,
-                    Reply::Refusal(mistake) => {
-                        all_well = false;
-                        let answer = json!({"error": mistake.message});
-                        note(line.report(self.model, mistake));
-                        answer
-                    }
-                    Reply::Abandon(mistake) => {
-                        return say(out).and(Err(Error::Mistakes(line.report(self.model, mistake))));
-                    }
-                };
-                out += &format!("{answer}\n");
-            }
-            say(out)?;
+            all_well &= self.write(&batch, self.replies(&mut crew, &batch, options)?)?;
         }
         Ok(all_well)
     }
 
+    fn wants_errors(&self) -> bool {
+        !matches!((&self.style, self.entry), (Style::Answer { with_values: false }, Entry::Decision(_)))
+    }
+
+    /// The threads share out the lines; or where worlds are sampled and counted, each line's worlds.
+    pub fn replies(&self, crew: &mut Crew<'s>, batch: &[Line], options: &Options) -> Result<Vec<Reply>, Error> {
+        let is_sampled = options.samples.is_some() || self.wants_errors() && self.model.theory.samples();
+        let count = if is_sampled || batch.len() <= 1 { 1 } else { options.threads() };
+        crew.workers.resize_with(crew.workers.len().max(count), || self.worker(options));
+        if crew.pool.is_none() && (is_sampled || count > 1) {
+            crew.pool = Some(options.pool()?);
+        }
+        Ok(match &crew.pool {
+            Some(pool) if count > 1 => pool.install(|| self.share_out(&mut crew.workers, batch, None)),
+            pool => self.share_out(&mut crew.workers[..1], batch, pool.as_ref().filter(|_| is_sampled)),
+        })
+    }
+
+    /// Returns whether every line was answered. One that is refused has no example, but has an answer that says why.
+    pub fn write(&self, batch: &[Line], replies: Vec<Reply>) -> Verdict {
+        let (mut out, mut all_well) = (String::new(), true);
+        for (line, reply) in batch.iter().zip(replies) {
+            match reply {
+                Reply::Answer(answer) => out += &format!("{answer}\n"),
+                Reply::Refusal(mistake) => {
+                    all_well = false;
+                    out.extend(
+                        matches!(self.style, Style::Answer { .. })
+                            .then(|| format!("{}\n", json!({"error": mistake.message}))),
+                    );
+                    note(line.report(self.model, mistake));
+                }
+                Reply::Abandon(mistake) => return say(out).and(Err(Error::Mistakes(line.report(self.model, mistake)))),
+            }
+        }
+        match &self.style {
+            Style::Label(bar) => bar.suspend(|| say(out)),
+            Style::Answer { .. } => say(out),
+        }
+        .map(|()| all_well)
+    }
+
     fn worker(&self, options: &Options) -> Worker<'s> {
-        let limits = options.limits();
+        let limits = options.limits_for_answers();
         Worker {
             timer: Timer::new(options.time_limit(), &limits.stop),
-            machine: Machine::new(&self.model.theory, self.native, limits),
+            machine: Machine::new(&self.model.theory, self.native, limits.clone()),
+            limits,
         }
     }
 
     /// The replies in order, up to at least the first that abandons the run.
-    fn share_out(&self, workers: &mut [Worker], batch: &[Line]) -> Vec<Reply> {
+    fn share_out(&self, workers: &mut [Worker], batch: &[Line], samplers: Option<&ThreadPool>) -> Vec<Reply> {
         let (next, abandoned) = (AtomicUsize::new(0), AtomicBool::new(false));
         let work = |worker: &mut Worker| {
             let mut replies = Vec::new();
             while !abandoned.load(Ordering::Relaxed) {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(line) = batch.get(index) else { break };
-                let reply = self.reply(worker, line);
+                let reply = self.reply(worker, line, samplers);
+                if let Style::Label(bar) = &self.style {
+                    bar.inc(1);
+                }
                 abandoned.fetch_or(matches!(reply, Reply::Abandon(_)), Ordering::Relaxed);
                 replies.push((index, reply));
             }
@@ -107,7 +147,7 @@ impl<'s> Server<'s> {
         replies.into_iter().map(|reply| reply.1).collect()
     }
 
-    fn reply(&self, worker: &mut Worker, line: &Line) -> Reply {
+    fn reply(&self, worker: &mut Worker, line: &Line, samplers: Option<&ThreadPool>) -> Reply {
         let theory = &self.model.theory;
         let situation = match line
             .fields()
@@ -117,15 +157,7 @@ impl<'s> Server<'s> {
             Err(mistake) => return Reply::Refusal(mistake),
         };
         worker.timer.start();
-        let answer = match self.entry {
-            Entry::Decision(decision) => {
-                worker.machine.decide(decision, &situation).map(|answer| self.choice(decision, &answer))
-            }
-            Entry::Function(id) => worker
-                .machine
-                .value_in(id, &situation)
-                .map(|value| json!({"value": theory.to_json(&value, &theory.function(id).result)})),
-        };
+        let answer = self.answer(worker, line, &situation, samplers);
         match answer {
             Ok(answer) => Reply::Answer(answer),
             Err(fault) if matches!(fault.cause, Cause::Stopped | Cause::OutOfMemory) => {
@@ -135,14 +167,62 @@ impl<'s> Server<'s> {
         }
     }
 
-    fn choice(&self, decision: Decision, answer: &Answer) -> Json {
-        let theory = &self.model.theory;
+    fn estimate<T: Send>(
+        &self,
+        worker: &mut Worker,
+        samplers: Option<&ThreadPool>,
+        work: impl Fn(&mut Machine) -> Run<T> + Sync,
+    ) -> Run<Estimate<T>> {
+        match samplers {
+            Some(pool) => Estimator { theory: &self.model.theory, native: self.native, limits: &worker.limits, pool }
+                .run(self.wants_errors(), work),
+            None => work(&mut worker.machine).map(Estimate::exact),
+        }
+    }
+
+    fn answer(
+        &self,
+        worker: &mut Worker,
+        line: &Line,
+        situation: &Situation,
+        samplers: Option<&ThreadPool>,
+    ) -> Run<Json> {
+        let (theory, is_label) = (&self.model.theory, matches!(self.style, Style::Label(_)));
+        let answer = match self.entry {
+            Entry::Decision(decision) => {
+                let estimate = self.estimate(worker, samplers, |machine| machine.decide(decision, situation))?;
+                if is_label {
+                    label::of_decision(theory, decision, &estimate)
+                } else {
+                    self.choice(decision, &estimate)
+                }
+            }
+            Entry::Function(id) => {
+                let (estimate, ty) = (
+                    self.estimate(worker, samplers, |machine| machine.value_in(id, situation))?,
+                    &theory.function(id).result,
+                );
+                let mut answer = json!({"value": theory.to_json(&estimate.value, ty)});
+                if estimate.is_sampled() {
+                    answer["standard_error"] = run::standard_errors(theory, ty, &estimate);
+                }
+                answer
+            }
+        };
+        Ok(if is_label { label::example(line, answer) } else { answer })
+    }
+
+    fn choice(&self, decision: Decision, estimate: &Estimate<Answer>) -> Json {
+        let (theory, answer) = (&self.model.theory, &estimate.value);
         let (option, value) = theory.table_types(decision);
         let best: Vec<_> = answer.best.iter().map(|&at| theory.to_json(&answer.options[at], option)).collect();
         let mut reply = json!({"choice": best[0], "best": best});
-        if self.with_values {
+        if self.wants_errors() {
             reply["options"] = answer.options.iter().map(|each| theory.to_json(each, option)).collect();
             reply["values"] = answer.values.iter().map(|each| theory.to_json(each, value)).collect();
+        }
+        if estimate.is_sampled() {
+            reply["standard_errors"] = label::standard_errors(estimate);
         }
         reply
     }

@@ -65,6 +65,11 @@ impl Timer {
         self.stop.store(false, Ordering::Relaxed);
     }
 
+    /// Stops the time until it is started again.
+    pub fn pause(&self) {
+        *self.began.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
     /// A fault as the user should see it.
     pub fn explain(&self, fault: Fault) -> Diagnostic {
         const CHEAPER: &str =

@@ -7,7 +7,7 @@ use cranelift_frontend::Variable;
 
 use super::emit::{Emitter, representation};
 use super::links::Helper;
-use crate::theory::{Clause, ConstId, FunctionId, Kind, Loop, Node, Primitive, Reducer, Type, real};
+use crate::theory::{Clause, ConstId, Distribution, FunctionId, Kind, Loop, Node, Primitive, Reducer, Type, real};
 
 /// The largest body, in nodes, that is copied into its callers, and how deep that goes.
 const INLINE_SIZE: usize = 48;
@@ -32,6 +32,14 @@ struct Reduction<'t> {
     done: Block,
 }
 
+/// A query; or a draw that does not work out its list, since that is a range or is dealt from.
+fn is_interpreted(node: &Node) -> bool {
+    match node.kind {
+        Kind::Draw(Distribution::Uniform) => node.args[0].as_range().is_some(),
+        _ => matches!(node.kind, Kind::Query(_) | Kind::Draw(Distribution::Shuffle)),
+    }
+}
+
 impl<'t> Emitter<'t, '_> {
     pub fn value(&mut self, node: &'t Node) -> Value {
         self.emit(node, Check::Now)
@@ -43,8 +51,8 @@ impl<'t> Emitter<'t, '_> {
 
     pub fn emit(&mut self, node: &'t Node, check: Check) -> Value {
         let ty = representation(&node.ty);
-        // The machine ticks for a query itself.
-        self.tick(node.tick().filter(|_| !matches!(node.kind, Kind::Query(_))));
+        // The machine ticks for what it interprets.
+        self.tick(node.tick().filter(|_| !is_interpreted(node)));
         let value = match &node.kind {
             Kind::Literal(word) if ty == F64 => self.builder.ins().f64const(real(*word)),
             Kind::Literal(word) => self.int(*word as i64),
@@ -77,16 +85,19 @@ impl<'t> Emitter<'t, '_> {
             Kind::Apply(primitive) => self.apply(*primitive, node, check),
             Kind::Ask(question, id) => self.ask(*question, *id, node),
             Kind::Loop(each) => self.reduce(each, &node.ty, check),
-            Kind::Query(_) => {
-                self.needs.interpreted.push(node);
-                let head = vec![self.int(self.function.0 as i64), self.int(self.locals.len() as i64)];
-                self.hand_over(Helper::Query, node, &[head, self.locals.clone()].concat())
-            }
-            Kind::Instance(_) | Kind::Draw(_) => {
-                unreachable!("chance outside a query is only in a variable's definition")
+            Kind::Query(_) | Kind::Draw(_) if is_interpreted(node) => self.interpret(node),
+            Kind::Query(_) | Kind::Instance(_) | Kind::Draw(_) => {
+                let args = self.values(&node.args);
+                self.hand_over(Helper::Perform, node, &args)
             }
         };
         self.cast(value, ty)
+    }
+
+    fn interpret(&mut self, node: &'t Node) -> Value {
+        self.needs.interpreted.push(node);
+        let head = vec![self.int(self.function.0 as i64), self.int(self.locals.len() as i64)];
+        self.hand_over(Helper::Query, node, &[head, self.locals.clone()].concat())
     }
 
     /// Goes to one of two blocks according to a `Bool`, which need never be made.

@@ -30,7 +30,9 @@ pub fn function(id: FunctionId) -> usize {
 
 fn sites(theory: &Theory) -> impl Iterator<Item = &Node> {
     let nodes = theory.functions.iter().flat_map(|function| function.body.descendants());
-    nodes.filter(|node| matches!(node.kind, Kind::Apply(_) | Kind::Ask(..) | Kind::Query(_)))
+    nodes.filter(|node| {
+        matches!(node.kind, Kind::Apply(_) | Kind::Ask(..) | Kind::Query(_) | Kind::Instance(_) | Kind::Draw(_))
+    })
 }
 
 /// For the address of each node that compiled code may hand over, its place in the table.

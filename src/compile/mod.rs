@@ -107,6 +107,9 @@ fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> 
     let (mut pending, mut found) = (vec![node], Vec::new());
     while let Some(node) = pending.pop() {
         for part in node.descendants() {
+            if matches!(&part.kind, Kind::Query(query) if query.samples.is_some()) {
+                found.extend(theory.definitions_of_variables());
+            }
             let (id, is_random) = match part.kind {
                 Kind::Call(id) => (Some(id), false),
                 Kind::Const(id) => (theory.consts[id.0].definition, false),

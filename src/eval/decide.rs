@@ -49,6 +49,11 @@ impl Machine<'_> {
         self.call(function, &args)
     }
 
+    /// Draw number `number` of a random expression.
+    pub fn sample(&mut self, function: FunctionId, inputs: &[(Name, Value)], number: u64) -> Run<Value> {
+        self.afresh(inputs, |machine| machine.draw_body(function, number))
+    }
+
     pub fn decide(&mut self, decision: Decision, situation: &Situation) -> Run<Answer> {
         self.afresh(&situation.inputs, |machine| {
             let function = machine.theory.function(decision.table);
@@ -69,7 +74,10 @@ impl Machine<'_> {
             self.registers.stack_limit = stack_address().saturating_sub(room);
             self.pending.clear();
             self.registers.clock = Clock::default();
+            self.chance.shared = Default::default();
+            self.memo.clear();
             self.set_inputs(inputs)?;
+            self.chance.shared = Default::default();
             self.memo.clear();
             (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
             work(self)

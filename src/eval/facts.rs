@@ -33,7 +33,7 @@ pub mod layout {
 /// An entry in the heap.
 #[derive(Clone, Copy)]
 pub struct Entry {
-    address: Word,
+    pub address: Word,
     pub variable: VariableId,
     pub set: bool,
     pub known: Option<Word>,
@@ -113,6 +113,10 @@ impl Machine<'_> {
             0 => &[],
             table => self.items(table),
         }
+    }
+
+    pub(super) fn mentions(&self, facts: Word, id: VariableId) -> bool {
+        !self.table(facts, id.0).is_empty()
     }
 
     pub(super) fn entry(&self, facts: Word, id: VariableId, number: u64) -> Option<Entry> {

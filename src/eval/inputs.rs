@@ -23,7 +23,7 @@ impl Machine<'_> {
         self.inputs = None;
         self.memo.clear();
         self.sparse.clear();
-        self.exact.forget_ranges();
+        self.chance.forget_ranges();
         self.clear_heap()?;
         let given = |name| inputs.iter().rfind(|input| input.0 == name).map(|input| &input.1);
         let declared = || theory.consts.iter().enumerate().filter(|(_, input)| input.input);
@@ -68,17 +68,26 @@ impl Machine<'_> {
                 Err(fault) => return Err(fault),
             }
         }
-        for (id, variable) in theory.variables.iter().enumerate() {
-            let count =
-                variable.parameters.iter().try_fold(1u64, |count, (_, ty)| count.checked_mul(self.cardinality(ty)?));
-            self.heap[self.globals.dense(VariableId(id))] = count.is_some_and(|count| count <= MAX_DENSE).into();
+        for id in (0..theory.variables.len()).map(VariableId) {
+            self.heap[self.globals.dense(id)] = self.instance_count(id).is_some().into();
         }
         // Instances are numbered differently from here on, so whatever a bound needed of them is made again.
-        self.exact.forget_ranges();
+        self.chance.forget_ranges();
         for (id, _) in theory.consts.iter().enumerate().filter(|(_, constant)| !constant.ty.is_ordered()) {
             self.heap[self.globals.constant(ConstId(id))] = 0;
         }
         Ok(())
+    }
+
+    /// How many instances a variable has, if they are few enough to number by position.
+    pub(super) fn instance_count(&self, id: VariableId) -> Option<u64> {
+        let count = self
+            .theory
+            .variable(id)
+            .parameters
+            .iter()
+            .try_fold(1u64, |count, (_, ty)| count.checked_mul(self.cardinality(ty)?));
+        count.filter(|&count| count <= MAX_DENSE)
     }
 
     fn define(&mut self, id: ConstId, word: Word) {
@@ -108,12 +117,12 @@ impl Machine<'_> {
         }
     }
 
-    fn bounds(&mut self, range: &RangeType) -> Run<(i64, i64)> {
+    pub(super) fn bounds(&mut self, range: &RangeType) -> Run<(i64, i64)> {
         Ok((self.constant(range.bounds[0])? as i64, self.constant(range.bounds[1])? as i64))
     }
 
     /// How many values a finite type has, if that fits a word.
-    fn cardinality(&self, ty: &Type) -> Option<u64> {
+    pub(super) fn cardinality(&self, ty: &Type) -> Option<u64> {
         match ty {
             Type::Bool => Some(2),
             Type::Enum(enumeration) => Some(enumeration.values.len() as u64),

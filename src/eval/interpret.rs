@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 
 use super::{Cause, Fault, Key, MAX_DEPTH, Machine, Run};
-use crate::theory::{Category, Clause, Function, FunctionId, Kind, Loop, Node, Primitive, Reducer, Type, Word, scalar};
+use crate::theory::{
+    Category, Clause, Function, FunctionId, Kind, Loop, Node, Primitive, Reducer, Slot, Type, Word, scalar,
+};
 
 /// Where the stack has got to.
 #[inline(always)]
@@ -78,6 +80,16 @@ impl<'t> Machine<'t> {
         result
     }
 
+    /// The value of a node, in a frame of its own that has just the locals which it captures.
+    pub(super) fn with_locals(&mut self, locals: &[(Slot, Word)], node: &'t Node) -> Run<Word> {
+        let (slots, outer) = (self.capture(node).slots, std::mem::replace(&mut self.frame, self.locals.len()));
+        self.locals.resize(self.frame + slots, 0);
+        locals.iter().for_each(|&(slot, word)| self.locals[self.frame + slot] = word);
+        let result = self.eval(node);
+        self.locals.truncate(std::mem::replace(&mut self.frame, outer));
+        result
+    }
+
     #[inline(always)]
     fn memo_key(&self, id: FunctionId, args: &[Word]) -> Key {
         let mut key = Key::new();
@@ -145,6 +157,7 @@ impl<'t> Machine<'t> {
             Kind::Apply(primitive) => self.apply(primitive, node, args),
             Kind::Ask(question, id) => self.ask(question, id, args),
             Kind::Instance(id) => self.instance(id, args),
+            Kind::Draw(distribution) => self.draw_with(distribution, args),
             _ => unreachable!("the other nodes choose what to evaluate"),
         };
         result.map_err(|fault| fault.placed(node.span))

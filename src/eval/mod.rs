@@ -5,8 +5,8 @@
 //! nothing is tagged.
 
 mod apply;
+mod chance;
 mod decide;
-mod exact;
 mod facts;
 mod fault;
 mod heap;
@@ -21,6 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use chance::{Board, Sampling};
 pub use decide::Answer;
 pub use facts::layout;
 pub use fault::{Cause, Fault};
@@ -62,6 +63,9 @@ pub struct Limits {
     pub weights: [f64; Category::COUNT],
     /// Whether each run sets its inputs anew, and pays for the constants that it needs.
     pub charge_setup: bool,
+    pub sampling: Sampling,
+    /// Whether exact queries enumerate their worlds one by one, as the reference for tests.
+    pub enumerate: bool,
     /// Set from another thread to stop the run.
     pub stop: Arc<AtomicBool>,
 }
@@ -73,6 +77,8 @@ impl Default for Limits {
             ticks: u64::MAX,
             weights: [1.0; Category::COUNT],
             charge_setup: false,
+            sampling: Sampling::default(),
+            enumerate: false,
             stop: Arc::default(),
         }
     }
@@ -133,7 +139,7 @@ pub struct Machine<'t> {
     sparse: FxHashMap<(VariableId, Key), u64>,
     /// How many entries have been made, to keep them in order.
     entries: u64,
-    exact: exact::State,
+    chance: chance::State<'t>,
 }
 
 impl<'t> Machine<'t> {
@@ -157,7 +163,7 @@ impl<'t> Machine<'t> {
             memo: Memo::default(),
             sparse: FxHashMap::default(),
             entries: 0,
-            exact: exact::State::default(),
+            chance: chance::State::default(),
         }
     }
 
@@ -203,10 +209,10 @@ impl<'t> Machine<'t> {
             return work(self);
         }
         let (clock, memo) = (std::mem::take(&mut self.registers.clock), std::mem::take(&mut self.memo));
-        let budget = self.registers.budget;
+        let (budget, shared) = (self.registers.budget, std::mem::take(&mut self.chance.shared));
         self.registers.budget = budget.max(inputs::SETUP_TICKS);
         let result = work(self);
-        (self.registers.clock, self.memo, self.registers.budget) = (clock, memo, budget);
+        (self.registers.clock, self.memo, self.registers.budget, self.chance.shared) = (clock, memo, budget, shared);
         result
     }
 }

@@ -51,9 +51,8 @@ impl Example {
                 .map(|values| values.parts().iter().map(Value::number).collect()),
         };
         match &label {
-            Label { good: None, choice: None, values: None } => {
-                Err(Diagnostic::unplaced("this example has no label").hint("add `good`, `choice` or `values`"))
-            }
+            Label { good: None, choice: None, values: None } => Err(Diagnostic::unplaced("this example has no label")
+                .hint("add `good`, `choice` or `values`, as `pollyanna label` does")),
             Label { good: Some(good), .. } if good.is_empty() => Err(Diagnostic::unplaced("`good` names no option")),
             _ => Ok(Example { situation: theory.read_situation(decision.table, fields, settings)?, label }),
         }

@@ -25,14 +25,21 @@ impl<'t> Rewriter<'t> {
     pub(super) fn definitions(&self, call: &Expr) -> Vec<&'t Definition> {
         let Op::Name(name) = call.op() else { return Vec::new() };
         let all = self.theory.definition(name).into_iter().chain(self.theory.alternatives(name));
-        all.filter(|definition| definition.body.is_some()).collect()
+        // The instances of a shuffle depend on each other, which no one of their definitions would say.
+        all.filter(|definition| definition.body.as_ref().is_some_and(|body| !self.is_shuffle(body))).collect()
+    }
+
+    fn is_shuffle(&self, body: &Expr) -> bool {
+        let name = Name::new("shuffle");
+        body.op() == Op::Builtin(name) || body.op() == Op::Name(name) && self.theory.symbol(name).is_none()
     }
 
     /// The body of `definition` for the arguments of `call`.
     pub(super) fn unfold(&self, call: &Expr, definition: &Definition, fresh: &mut Fresh) -> Option<Expr> {
         let parameters: Vec<_> =
             definition.parameters.iter().map(|own| (own.variable.op(), fresh.like(&own.variable))).collect();
-        let mut body = self.resolve(definition.body.as_ref()?, parameters.clone(), fresh);
+        let mut body =
+            self.resolve(definition.body.as_ref().filter(|body| !self.is_shuffle(body))?, parameters.clone(), fresh);
         if let Some(variable) = self.variable(call) {
             body = self.spell_out_draws(&body, &variable.ty, fresh)?;
         }

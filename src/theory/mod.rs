@@ -147,6 +147,17 @@ impl Theory {
         if let Symbol::Variable(id) = self.symbol(name)? { Some(*id) } else { None }
     }
 
+    /// The functions that a sampled world spends its time in.
+    pub fn definitions_of_variables(&self) -> impl Iterator<Item = FunctionId> {
+        self.variables.iter().filter_map(|variable| variable.definition)
+    }
+
+    /// Whether any of its queries gives a number of samples.
+    pub fn samples(&self) -> bool {
+        let mut nodes = self.functions.iter().flat_map(|function| function.body.descendants());
+        nodes.any(|node| matches!(&node.kind, Kind::Query(query) if query.samples.is_some()))
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Const> {
         self.consts.iter().filter(|constant| constant.input)
     }

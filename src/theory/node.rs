@@ -78,6 +78,8 @@ pub struct Query {
     pub kind: QueryKind,
     pub body: Node,
     pub givens: Vec<Given>,
+    /// How many worlds it is estimated from.
+    pub samples: Option<Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +99,8 @@ pub enum Given {
 pub enum Distribution {
     /// `[list]`.
     Uniform,
+    /// `[list]`, which the instances of one variable are dealt from.
+    Shuffle,
     /// `[p]`.
     Chance,
     /// `[pairs of value and weight]`.
@@ -195,7 +199,9 @@ impl Node {
             pending.extend(&next.args);
             match &next.kind {
                 Kind::Loop(inner) => pending.extend(inner.clauses.iter().map(Clause::node).chain(&inner.yields)),
-                Kind::Query(query) => pending.extend(query.givens.iter().map(Given::node).chain([&query.body])),
+                Kind::Query(query) => {
+                    pending.extend(query.givens.iter().map(Given::node).chain([&query.body]).chain(&query.samples))
+                }
                 _ => {}
             }
             Some(next)

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
-use super::right_aligned;
+use crate::cli::figures::right_aligned;
 use crate::induce::{Context, Doubt, Induced, Order, Table};
 use crate::syntax::plural;
 use crate::theory::{Type, Word};

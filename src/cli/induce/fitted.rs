@@ -3,23 +3,12 @@
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::right_aligned;
+use crate::cli::figures::{figure, right_aligned};
 use crate::induce::{Cluster, Fitted, Formula, Invariant, Noise, Table};
 use crate::syntax::plural;
 
 /// How many of a cluster's rows are named.
 const NAMED_ROWS: usize = 8;
-
-/// To this many significant digits.
-pub fn figure(value: f64, digits: i32) -> String {
-    let scientific = format!("{value:.*e}", digits as usize - 1);
-    let is_plain = value == 0.0 || (1e-4..1e7).contains(&value.abs());
-    scientific
-        .parse::<f64>()
-        .ok()
-        .filter(|_| is_plain)
-        .map_or(scientific.replace(&format!(".{}e", "0".repeat(digits as usize - 1)), "e"), |plain| plain.to_string())
-}
 
 /// With the fields that a search without constants has too.
 fn common(best: Option<&Json>, frontier: Json) -> Json {

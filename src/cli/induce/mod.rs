@@ -7,12 +7,10 @@ mod fitted;
 mod out;
 mod plot;
 
-use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use comfy_table::{CellAlignment, presets};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
@@ -21,12 +19,12 @@ pub use self::args::Induce;
 use self::out::Out;
 use super::args::Options;
 use super::searching::Searching;
-use super::{Verdict, note, say};
+use super::{Verdict, note, say, standard_input};
 use crate::induce::{
     CONSTANTS, Column, Context, Fitting, Found, Order, Quest, Reading, Settings, Table, Unit, find, induce_program,
 };
 use crate::model::read_text;
-use crate::syntax::{Diagnostic, decode, plural};
+use crate::syntax::{Diagnostic, plural};
 use crate::theory::Type;
 use crate::{Error, Model};
 
@@ -144,12 +142,6 @@ pub fn induce(args: &Induce, options: &Options) -> Verdict {
     written.map(|_| all_well)
 }
 
-fn standard_input() -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", "standard input"))?;
-    Ok(decode(bytes))
-}
-
 fn column_called<'t>(
     columns: impl Iterator<Item = &'t Column> + Clone,
     name: &str,
@@ -204,12 +196,4 @@ fn describe(table: &Table) {
     for column in table.inputs.iter().filter(|column| column.name.as_str() != column.header) {
         note(format!("note: formulas call the column `{}` `{}`\n", column.header, column.name));
     }
-}
-
-/// A table whose first columns hold `numbers`.
-fn right_aligned(header: &[&str], rows: impl Iterator<Item = Vec<String>>, numbers: usize) -> String {
-    let mut table = comfy_table::Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().take(numbers).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt()
 }

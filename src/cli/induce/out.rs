@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::fitted::{figure, how_it_fits};
+use super::fitted::how_it_fits;
 use super::plot::{Plot, Series};
+use crate::cli::figures::figure;
 use crate::cli::output::{Draft, check_replaceable, folder_for, is_stamped, stamped, stamped_svg};
 use crate::induce::{Column, Context, Formula, Found, Table};
 use crate::syntax::{Name, print_items};

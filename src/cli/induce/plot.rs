@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use plotters::prelude::*;
 
-use super::fitted::figure;
+use crate::cli::figures::figure;
 use crate::syntax::Diagnostic;
 
 const SIZE: (u32, u32) = (800, 640);

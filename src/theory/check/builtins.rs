@@ -7,12 +7,12 @@ use crate::theory::primitive::Signature;
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Reducer, Type, from_real};
 
 #[rustfmt::skip]
-pub const BUILTINS: [&str; 53] = [
+pub const BUILTINS: [&str; 54] = [
     "sum", "product", "mean", "all", "any", "count", "min", "max", "argmin", "argmax",
     "len", "int", "abs", "floor", "ceil", "round", "sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "asin", "acos",
     "atan", "sorted", "reverse", "pi", "u32", "u64", "Bool",
     "prob", "expect", "outcomes", "facts", "observations", "known", "value", "possible", "range",
-    "uniform", "chance", "weighted", "binomial", "poisson",
+    "uniform", "chance", "weighted", "binomial", "poisson", "shuffle",
     "certain", "evenly", "shares", "blend", "sum_of", "min_of", "max_of",
 ];
 
@@ -23,7 +23,7 @@ impl Checker<'_> {
             "prob" | "expect" | "outcomes" => self.query(call, name),
             "facts" => self.facts(call),
             "known" | "value" | "possible" | "range" => self.question(call, name),
-            "uniform" | "chance" | "weighted" | "binomial" | "poisson" => {
+            "uniform" | "chance" | "weighted" | "binomial" | "poisson" | "shuffle" => {
                 let mistake = Diagnostic::new(span, format!("`{name}` is a distribution, not a value"));
                 self.report(mistake.hint("draw from it with `~`, as in `random x ~ chance(0.5)`"))
             }

@@ -83,11 +83,32 @@ impl Checker<'_> {
                 draw(Distribution::Poisson, ty, vec![self.expect(mean, &Type::Real), self.values(span, ty)])
             }
             ("poisson", [_], _) => self.fail(span, "`poisson` is cut to a range: declare one as the variable's type"),
+            ("shuffle", ..) => self.fail(span, "`shuffle` must be the whole definition of a variable"),
             (other @ ("uniform" | "chance" | "weighted" | "binomial" | "poisson"), ..) => {
                 self.arity(expr, name, if other == "binomial" { 2 } else { 1 });
                 Node::unknown(span)
             }
             _ => self.expr(expr, hint),
+        }
+    }
+
+    /// Checks the definition of a drawn variable that has these parameters.
+    pub(super) fn draw_of(&mut self, body: &Expr, parameters: &super::Scope, hint: Option<&Type>) -> Node {
+        let name = Name::new("shuffle");
+        if self.builtin_of(body) != Some(name) {
+            return self.drawn(body, hint);
+        }
+        if !self.arity(body, name, 1) {
+            return Node::unknown(body.span());
+        }
+        let (free, list) = (body.free(), self.with_world(false, |this| this.list(&body.args()[0], hint)));
+        match parameters.iter().find(|own| free.contains(&own.0) || !own.1.is_finite()) {
+            Some((_, ty)) if ty.is_finite() => {
+                self.fail(list.span, "all instances are dealt from one list, so it cannot depend on a parameter")
+            }
+            Some((_, ty)) => self
+                .fail(body.span(), format!("the parameters of a shuffled variable must be finite, and `{ty}` is not")),
+            None => Node::new(body.span(), Kind::Draw(Distribution::Shuffle), list.ty.element().clone(), vec![list]),
         }
     }
 
@@ -116,12 +137,14 @@ impl Checker<'_> {
 
     pub(super) fn query(&mut self, call: &Expr, name: Name) -> Node {
         let span = call.span();
-        let (body, givens) = match call.args() {
+        let (args, samples) = match call.args() {
+            [args @ .., last] if last.op() == Op::Label(Name::new("samples")) => (args, Some(&last.args()[0])),
+            args => (args, None),
+        };
+        let samples = samples.map(|count| self.with_world(false, |this| this.expect(count, &Type::Int)));
+        let (body, givens) = match args {
             [body] => (body, &[][..]),
             [body, givens] if givens.op() == Op::Givens => (body, givens.args()),
-            [.., last] if last.op() == Op::Label(Name::new("samples")) => {
-                return self.fail(last.span(), "`samples:` is not available yet: every query is exact");
-            }
             _ => {
                 return self
                     .fail(span, format!("`{name}` takes one expression, and then any givens: `{name}(e given g)`"));
@@ -132,11 +155,12 @@ impl Checker<'_> {
         let (kind, ty, body) = match name.as_str() {
             "prob" => (QueryKind::Prob, Type::Real, self.convert(body, &Type::Bool)),
             "expect" => (QueryKind::Expect, Type::Real, self.convert(body, &Type::Real)),
+            "sample" => (QueryKind::Outcomes, Type::outcomes(body.ty.clone()), body),
             _ => (QueryKind::Outcomes, Type::outcomes(body.ty.clone()), self.ordered(body)),
         };
         let givens = givens.iter().map(|given| self.given(given)).collect();
         self.instances_read = outside;
-        Node::new(span, Kind::Query(Box::new(Query { kind, body, givens })), ty, [])
+        Node::new(span, Kind::Query(Box::new(Query { kind, body, givens, samples })), ty, [])
     }
 
     fn given(&mut self, given: &Expr) -> Given {

@@ -102,7 +102,7 @@ impl Declarer<'_> {
         let scope = variables.iter().copied().zip(function.parameters.iter().map(|(_, ty)| ty.clone())).collect_vec();
         let mut checker = Checker::new(&self.theory, &scope, matches!(role, Role::Random { .. }));
         let node = match role {
-            Role::Random { drawn: true, .. } => checker.drawn(body, declared.then_some(&function.result)),
+            Role::Random { drawn: true, .. } => checker.draw_of(body, &scope, declared.then_some(&function.result)),
             _ => checker.expr(body, Some(&function.result)),
         };
         let node = checker.convert(node, &function.result);

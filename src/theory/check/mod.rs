@@ -37,9 +37,23 @@ impl Theory {
         parameters: Vec<(Name, Type)>,
         hint: Option<&Type>,
     ) -> Result<FunctionId, Vec<Diagnostic>> {
+        self.add_checked(expr, parameters, |checker| checker.expr(expr, hint))
+    }
+
+    /// Adds the query `call` as one whose body is to be drawn from, and so may have any type.
+    pub fn add_draws(&mut self, call: &Expr) -> Result<FunctionId, Vec<Diagnostic>> {
+        self.add_checked(call, Vec::new(), |checker| checker.query(call, Name::new("sample")))
+    }
+
+    fn add_checked(
+        &mut self,
+        expr: &Expr,
+        parameters: Vec<(Name, Type)>,
+        check: impl FnOnce(&mut Checker) -> Node,
+    ) -> Result<FunctionId, Vec<Diagnostic>> {
         let scope: Vec<_> = parameters.iter().map(|(name, ty)| (Op::Name(*name), ty.clone())).collect();
         let mut checker = Checker::new(self, &scope, false);
-        let body = checker.expr(expr, hint);
+        let body = check(&mut checker);
         let (slots, mistakes) = (checker.slots, checker.mistakes);
         if !mistakes.is_empty() {
             return Err(mistakes);

@@ -5,19 +5,38 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 
 use super::Instance;
-use crate::eval::{Fault, Machine, Run};
+use super::exact::Weight;
+use super::sample::mixed;
+use crate::eval::facts::Entry;
+use crate::eval::{Fault, Key, Machine, Run};
 use crate::syntax::Diagnostic;
 use crate::theory::{VariableId, Word};
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
+enum Progress {
+    #[default]
+    Unread,
+    Evaluating,
+    Value(Word),
+}
+
 pub struct World {
     pub mode: Mode,
     /// All the facts among the givens.
     pub facts: Word,
-    /// The chance of the draws so far.
-    pub weight: f64,
-    /// `None` while an instance is being evaluated.
-    pub values: FxHashMap<Instance, Option<Word>>,
+    /// The chance of the draws so far; or in a sampled world, that they would have agreed with the facts.
+    pub weight: Weight,
+    /// By variable and then by instance; and those that have been read.
+    values: Vec<Vec<Progress>>,
+    pub read: Vec<Instance>,
+    /// The instance being evaluated. In a sampled world: the world's key, and that instance's key and entry.
+    pub instance: Instance,
+    pub key: u64,
+    pub drawing: (u64, Option<Entry>),
+    /// What is left of each shuffled list; or in a sampled world, what each instance is dealt.
+    pub packs: FxHashMap<VariableId, Vec<Word>>,
+    /// Room for the outcomes of a draw.
+    pub outcomes: Vec<(Word, f64)>,
     /// The undefined instances that the givens read, as they are shown, with the values supposed for them.
     pub supposed: Vec<(VariableId, String, Word)>,
     /// For each draw, the outcome taken and how many there are.
@@ -25,19 +44,49 @@ pub struct World {
     draws: usize,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     /// Testing the givens, which may settle an undefined variable.
     Filtering,
-    #[default]
     Evaluating,
+    Sampling,
     /// Working out a range: every instance takes any value of its own range.
     Free,
 }
 
 impl World {
     pub fn new(mode: Mode, facts: Word) -> Self {
-        World { mode, facts, ..World::default() }
+        World {
+            mode,
+            facts,
+            weight: Weight::ONE,
+            values: Vec::new(),
+            read: Vec::new(),
+            instance: (VariableId(0), 0),
+            key: 0,
+            drawing: (0, None),
+            packs: FxHashMap::default(),
+            outcomes: Vec::new(),
+            supposed: Vec::new(),
+            trail: Vec::new(),
+            draws: 0,
+        }
+    }
+
+    fn progress(&mut self, (id, number): Instance) -> &mut Progress {
+        if self.values.len() <= id.0 {
+            self.values.resize(id.0 + 1, Vec::new());
+        }
+        let own = &mut self.values[id.0];
+        if own.len() <= number as usize {
+            own.resize(number as usize + 1, Progress::Unread);
+        }
+        &mut own[number as usize]
+    }
+
+    pub fn choose_evenly(&mut self, count: u64) -> u64 {
+        self.weight = self.weight.times(1.0 / count as f64);
+        self.choose(count)
     }
 
     /// Which of `count` outcomes this world takes.
@@ -57,13 +106,13 @@ impl World {
                 return true;
             }
         }
-        false
+        self.mode == Mode::Sampling
     }
 }
 
 impl Machine<'_> {
     pub(super) fn world(&mut self) -> &mut World {
-        self.exact.worlds.last_mut().expect("the checker allows chance only inside a query")
+        self.chance.worlds.last_mut().expect("the checker allows chance only inside a query")
     }
 
     /// Calls `visit` in each world that its own draws lead to. It breaks if `visit` does.
@@ -73,11 +122,12 @@ impl Machine<'_> {
         mut visit: impl FnMut(&mut Self) -> Run<ControlFlow<()>>,
     ) -> Run<ControlFlow<()>> {
         let (mark, floor) = (self.registers.top, self.registers.floor);
-        self.exact.worlds.push(first);
+        self.chance.worlds.push(first);
         let result = loop {
             let world = self.world();
-            (world.weight, world.draws) = (1.0, 0);
-            world.values.clear();
+            (world.weight, world.draws) = (Weight::ONE, 0);
+            world.read.drain(..).for_each(|(id, number)| world.values[id.0][number as usize] = Progress::Unread);
+            world.packs.clear();
             world.supposed.clear();
             let result = self.poll().and_then(|()| visit(self));
             self.registers.floor = floor.max(self.remembered);
@@ -86,21 +136,22 @@ impl Machine<'_> {
                 break result;
             }
         };
-        self.exact.worlds.pop();
+        self.chance.worlds.pop();
         result
     }
 
     pub(in crate::eval) fn instance(&mut self, id: VariableId, arguments: &[Word]) -> Run<Word> {
         let number = self.number(id, arguments)?;
-        match self.world().values.get(&(id, number)) {
-            Some(&Some(value)) => return Ok(value),
-            Some(None) => {
+        match *self.world().progress((id, number)) {
+            Progress::Value(value) => return Ok(value),
+            Progress::Evaluating => {
                 return Err(Fault::mistake(format!("`{}` depends on itself", self.show_instance(id, arguments))));
             }
-            None => drop(self.world().values.insert((id, number), None)),
+            Progress::Unread => *self.world().progress((id, number)) = Progress::Evaluating,
         }
+        self.world().read.push((id, number));
         let value = self.first_value(id, number, arguments)?;
-        self.world().values.insert((id, number), Some(value));
+        *self.world().progress((id, number)) = Progress::Value(value);
         if !self.theory.variable(id).ty.is_scalar() {
             self.registers.floor = self.registers.top;
         }
@@ -118,9 +169,15 @@ impl Machine<'_> {
         let choices = match (mode, variable.definition, entry) {
             (Mode::Free, ..) => self.range(id, number, arguments)?,
             (_, Some(definition), _) => {
+                let key = if mode == Mode::Sampling && variable.drawn { self.instance_key(id, arguments) } else { 0 };
+                let world = self.world();
+                let outer = (
+                    std::mem::replace(&mut world.instance, (id, number)),
+                    std::mem::replace(&mut world.drawing, (key, entry)),
+                );
                 let value = self.call(definition, arguments)?;
-                let what = |this: &Self| format!("the value of `{}`", this.show_instance(id, arguments));
-                return self.check_within(&variable.ty, value, variable.span, what).map(|()| value);
+                (self.world().instance, self.world().drawing) = outer;
+                return self.check_value(id, arguments, value).map(|()| value);
             }
             (Mode::Filtering, None, Some(entry)) => self.list(self.allowed(entry).to_vec().into_iter())?,
             (Mode::Filtering, None, None) if variable.ty.is_finite() => self.range(id, number, arguments)?,
@@ -137,6 +194,25 @@ impl Machine<'_> {
             self.world().supposed.push((id, shown, value));
         }
         Ok(value)
+    }
+
+    /// Unlike its number, this does not depend on what was read before it.
+    fn instance_key(&self, id: VariableId, arguments: &[Word]) -> u64 {
+        let mut words = Key::new();
+        self.theory
+            .variable(id)
+            .parameters
+            .iter()
+            .zip(arguments)
+            .for_each(|((_, ty), &word)| self.flatten(ty, word, &mut words));
+        words.into_iter().fold(id.0 as u64 + 1, mixed)
+    }
+
+    pub(super) fn check_value(&mut self, id: VariableId, arguments: &[Word], value: Word) -> Run<()> {
+        let variable = self.theory.variable(id);
+        self.check_within(&variable.ty, value, variable.span, |this| {
+            format!("the value of `{}`", this.show_instance(id, arguments))
+        })
     }
 
     pub(super) fn undefined(&self, id: VariableId, shown: &str) -> Box<Fault> {

@@ -71,10 +71,10 @@ impl<'t> Machine<'t> {
     pub(in crate::eval) fn range(&mut self, id: VariableId, number: u64, arguments: &[Word]) -> Run<Word> {
         let variable = self.theory.variable(id);
         let key = (id, if variable.ty.is_finite() { 0 } else { number });
-        match self.exact.ranges.get(&key) {
+        match self.chance.ranges.get(&key) {
             Some(&Some(list)) => return Ok(list),
             Some(None) => return Err(no_range(format!("that of `{}` depends on itself", variable.name))),
-            None => drop(self.exact.ranges.insert(key, None)),
+            None => drop(self.chance.ranges.insert(key, None)),
         }
         let list = self.aside(|machine| match variable.definition {
             _ if variable.ty.is_finite() => machine.values(&variable.ty),
@@ -88,9 +88,9 @@ impl<'t> Machine<'t> {
                 }
             }
         });
-        self.exact.ranges.remove(&key);
+        self.chance.ranges.remove(&key);
         list.inspect(|&list| {
-            self.exact.ranges.insert(key, Some(list));
+            self.chance.ranges.insert(key, Some(list));
             self.keep();
         })
     }
@@ -196,7 +196,7 @@ impl<'t> Machine<'t> {
                 Err(fault) if fault.cause == Cause::Mistake => machine.pending.truncate(pending),
                 Err(fault) => return Err(fault),
             }
-            spread.parents.extend(machine.world().values.keys());
+            spread.parents.extend(&machine.world().read);
             worlds += 1;
             Ok(if worlds > MAX_WORLDS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;

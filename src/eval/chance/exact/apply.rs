@@ -1,0 +1,338 @@
+//! What each operation does, to one row and to a whole table.
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{Arg, At, Draw, MAX_MISTAKES, Op, mistake_in, spoilt};
+use super::table::Table;
+use crate::eval::{Cause, Fault, Key, Machine, Run};
+use crate::theory::{Category, Distribution, Kind, Node, Primitive, Type, Word, real, scalar};
+
+/// With more rows than this, a costly operation is done once for each set of operands.
+const FEW_ROWS: usize = 6;
+
+impl Table {
+    #[inline(always)]
+    pub fn value(&self, operand: Arg, row: usize) -> Word {
+        match operand {
+            Arg::Known(word) => word,
+            Arg::Node(column) => self.columns[column][row],
+        }
+    }
+
+    fn read(&self, operands: &[Arg], row: usize, words: &mut Key) {
+        words.clear();
+        operands.iter().for_each(|&operand| words.push(self.value(operand, row)));
+    }
+}
+
+/// The operation of a loop or of a `min` or `max`, as one of two values.
+fn folding(node: &Node) -> Primitive {
+    match &node.kind {
+        Kind::Loop(each) => each.reducer.operation().expect("only sums and products are folded"),
+        Kind::Apply(Primitive::Least) => Primitive::Min,
+        _ => Primitive::Max,
+    }
+}
+
+impl<'t> Op<'t> {
+    /// The primitive that it is, and the type of its operands, if it is one on scalars.
+    pub fn as_scalar(self) -> Option<(Primitive, &'t Type)> {
+        match self {
+            Op::Perform(At(Node { kind: Kind::Apply(primitive), args, .. }))
+                if primitive.is_scalar() && args[0].ty.is_scalar() =>
+            {
+                Some((*primitive, &args[0].ty))
+            }
+            Op::Fold(At(node)) => Some((folding(node), &node.ty)),
+            Op::Add(is_real) => Some((Primitive::Add, if is_real { &Type::Real } else { &Type::Int })),
+            Op::Divide => Some((Primitive::Divide, &Type::Real)),
+            Op::ToReal => Some((Primitive::Convert, &Type::Int)),
+            Op::AtMost => Some((Primitive::AtMost, &Type::Int)),
+            _ => None,
+        }
+    }
+
+    /// The type of its result, if that is made on the heap.
+    fn made(self) -> Option<&'t Type> {
+        match self {
+            Op::Perform(At(node)) | Op::Guarded(At(node)) => Some(&node.ty),
+            Op::List(At(ty)) | Op::Insert(At(ty)) | Op::Remove(At(ty)) | Op::Element(At(ty)) => Some(ty),
+            _ => None,
+        }
+        .filter(|ty| !ty.is_scalar())
+    }
+}
+
+impl<'t> Machine<'t> {
+    /// A word that stands for a mistake. Any other fault ends the query.
+    #[cold]
+    pub(super) fn spoil(&mut self, fault: Box<Fault>) -> Run<Word> {
+        let mistakes = &mut self.chance.shared.mistakes;
+        if !matches!(fault.cause, Cause::Mistake | Cause::NoRange) || mistakes.len() >= MAX_MISTAKES {
+            return Err(fault);
+        }
+        let key = (fault.diagnostic.span.start, fault.diagnostic.message.clone());
+        Ok(spoilt(1 + mistakes.insert_full(key, *fault).0 as u32))
+    }
+
+    /// The one address of the values that are equal to this one. What was made since `mark` is freed if it is not that.
+    fn interned(&mut self, ty: &'t Type, word: Word, mark: u64) -> Word {
+        let mut key = Key::new();
+        key.push(self.chance.shared.type_number(ty));
+        self.flatten(ty, word, &mut key);
+        let first = *self.chance.shared.values.entry(key).or_insert(word);
+        if first == word {
+            self.hold()
+        } else {
+            self.release(mark)
+        }
+        first
+    }
+
+    /// Any operation but a draw, on one row.
+    pub(super) fn operate(&mut self, op: Op<'t>, args: &[Word]) -> Run<Word> {
+        let (mark, word) = (self.registers.top, self.operate_once(op, args)?);
+        Ok(op.made().filter(|_| mistake_in(word).is_none()).map_or(word, |ty| self.interned(ty, word, mark)))
+    }
+
+    /// The same, for a result that is not to be compared with others by its address.
+    pub(super) fn operate_once(&mut self, op: Op<'t>, args: &[Word]) -> Run<Word> {
+        let (mark, pending) = (self.registers.top, self.pending.len());
+        let used = match op {
+            Op::Select if mistake_in(args[0]).is_none() => return Ok(args[1 + args[0] as usize]),
+            Op::Pick => return Ok(args.get(args[args.len() - 1] as usize).copied().unwrap_or(args[args.len() - 1])),
+            Op::Insert(_) if args[1] == 0 => return Ok(args[0]),
+            Op::Guarded(_) if args[args.len() - 1] == 0 => return Ok(super::graph::BLANK),
+            Op::Used(symmetry) if mistake_in(args[0]).is_none() => {
+                return Ok(if mistake_in(args[1]).is_some() {
+                    args[0]
+                } else {
+                    self.note_used(symmetry, args[0], args[1]).0
+                });
+            }
+            Op::List(_) => &args.chunks(2).filter(|item| item[0] != 0).flatten().copied().collect::<Key>(),
+            _ => args,
+        };
+        if let Some(&spoilt) = used.iter().find(|&&word| mistake_in(word).is_some()) {
+            return Ok(spoilt);
+        }
+        match (self.operate_on_values(op, used), op.made()) {
+            (Ok(word), Some(_)) => Ok(word),
+            (Ok(word), None) => {
+                self.release(mark);
+                Ok(word)
+            }
+            (Err(fault), _) => {
+                self.pending.truncate(pending);
+                self.spoil(if let Op::Perform(At(node)) | Op::Fold(At(node)) = op {
+                    fault.placed(node.span)
+                } else {
+                    fault
+                })
+            }
+        }
+    }
+
+    fn operate_on_values(&mut self, op: Op<'t>, args: &[Word]) -> Run<Word> {
+        if let Some((primitive, ty)) = op.as_scalar() {
+            return scalar(primitive, ty, args).map_err(Fault::mistake);
+        }
+        match op {
+            Op::Perform(At(Node { kind: Kind::Field(index), .. })) => Ok(self.load(args[0], *index)),
+            Op::Perform(At(node)) => self.perform(node, args),
+            Op::Guarded(At(node @ Node { kind: Kind::Call(_), .. })) => self.perform(node, &args[..args.len() - 1]),
+            Op::Guarded(At(node)) => {
+                let locals = self
+                    .capture(node)
+                    .locals
+                    .iter()
+                    .map(|local| local.0)
+                    .zip(args.iter().copied())
+                    .collect::<smallvec::SmallVec<[_; 8]>>();
+                self.with_locals(&locals, node)
+            }
+            Op::Find(At(ty)) => {
+                let found = args[1..].iter().position(|&other| self.compare(ty, args[0], other).is_eq());
+                Ok(found.unwrap_or(args.len() - 1) as Word)
+            }
+            Op::Stray(id, at, At(node)) => {
+                let (name, ty) = &self.theory.variable(id).parameters[at];
+                let what = |this: &Self| format!("the argument `{name}` of `{}`", this.theory.variable(id).name);
+                self.check_within(ty, args[0], node.span, what).map(|()| super::graph::BLANK)
+            }
+            Op::Check => Ok(0),
+            Op::After => Ok(args[1]),
+            Op::Within(id) => self.check_value(id, &args[1..], args[0]).map(|()| args[0]),
+            Op::Allowed(id) => Ok(self
+                .items(args[1])
+                .binary_search_by(|&own| self.compare(&self.theory.variable(id).ty, own, args[0]))
+                .is_ok()
+                .into()),
+            Op::Length => Ok(self.load(args[0], 0)),
+            Op::Element(_) => {
+                Ok(self.items(args[0]).get(args[1] as usize).copied().ok_or_else(|| Fault::mistake(String::new()))?)
+            }
+            Op::List(_) => self.list(args.iter().skip(1).step_by(2).copied()),
+            Op::Insert(At(ty)) | Op::Remove(At(ty)) => {
+                let (mut items, element) = (Key::from_slice(self.items(args[0])), args[args.len() - 1]);
+                match op {
+                    Op::Insert(_) => items.insert(
+                        items.partition_point(|&own| self.compare(ty.element(), own, element).is_lt()),
+                        element,
+                    ),
+                    _ => {
+                        _ = items
+                            .iter()
+                            .position(|&own| self.compare(ty.element(), own, element).is_eq())
+                            .map(|at| items.remove(at))
+                    }
+                }
+                self.list(items.into_iter())
+            }
+            _ => unreachable!("the other operations are on scalars or on whole tables"),
+        }
+    }
+
+    /// Does an operation in every row. A draw fails, with no fault, if it would make more than the `most` rows.
+    pub(super) fn apply_to(&mut self, table: &mut Table, op: Op<'t>, operands: &[Arg], most: usize) -> Run<bool> {
+        let (rows, mut words) = (table.rows(), Key::new());
+        self.tick(Category::Evaluations, rows);
+        let column = match op {
+            Op::Draw(draw) => return self.draw_in(table, draw, operands, most),
+            Op::Require => {
+                let kept: Vec<u32> =
+                    (0..rows as u32).filter(|&row| table.value(operands[0], row as usize) != 0).collect();
+                let weight = |&row: &u32| table.weights[row as usize].meeting(table.value(operands[0], row as usize));
+                table.pick(&kept, kept.iter().map(weight).collect());
+                return Ok(true);
+            }
+            Op::Gain(is_real, times) => {
+                for row in 0..rows {
+                    let word = table.value(operands[0], row);
+                    let amount = if mistake_in(word).is_some() {
+                        0.0
+                    } else if is_real {
+                        real(word)
+                    } else {
+                        word as i64 as f64
+                    };
+                    table.weights[row] = table.weights[row].meeting(word).gaining(amount * real(times));
+                }
+                return Ok(true);
+            }
+            Op::Select | Op::Pick => {
+                let (chooser, choices) = if op == Op::Select { operands.split_first() } else { operands.split_last() }
+                    .expect("it has a position");
+                let chosen = |row| {
+                    let position = table.value(*chooser, row);
+                    choices.get(position as usize).map_or(position, |&choice| table.value(choice, row))
+                };
+                (0..rows).map(chosen).collect()
+            }
+            _ => {
+                let (mut column, mut known) = (Vec::with_capacity(rows), FxHashMap::default());
+                let (quick, is_costly) = (
+                    op.as_scalar().filter(|_| operands.len() <= 2),
+                    rows > FEW_ROWS && (op.made().is_some() || matches!(op, Op::Guarded(_))),
+                );
+                for row in 0..rows {
+                    if let Some((primitive, ty)) = quick {
+                        let pair = [table.value(operands[0], row), table.value(operands[operands.len() - 1], row)];
+                        if pair.iter().all(|&word| mistake_in(word).is_none())
+                            && let Ok(word) = scalar(primitive, ty, &pair)
+                        {
+                            column.push(word);
+                            continue;
+                        }
+                    }
+                    table.read(operands, row, &mut words);
+                    let remembered = is_costly.then(|| known.get(&words).copied()).flatten();
+                    let word = remembered.map_or_else(|| self.poll().and_then(|()| self.operate(op, &words)), Ok)?;
+                    known.extend((is_costly && remembered.is_none()).then(|| (words.clone(), word)));
+                    column.push(word);
+                }
+                column
+            }
+        };
+        table.columns.push(column);
+        Ok(true)
+    }
+
+    /// Leaves in `outcomes` what a draw can give on one row, each with its chance.
+    pub(super) fn outcomes_of(&mut self, draw: Draw<'t>, args: &[Word], outcomes: &mut Vec<(Word, f64)>) -> Run<()> {
+        let Kind::Draw(distribution) = draw.node.0.kind else { unreachable!("a draw is made from one") };
+        let (args, used) = args.split_at(args.len() - usize::from(draw.symmetry.is_some()));
+        let listed = args.chunks_exact(2).filter(|pair| pair[1] != 0 || distribution == Distribution::Weighted);
+        let spoilt = match draw.listed {
+            true => listed.clone().flatten().chain(used).find(|&&word| mistake_in(word).is_some()),
+            false => args.iter().chain(used).find(|&&word| mistake_in(word).is_some()),
+        };
+        outcomes.clear();
+        let result =
+            match spoilt {
+                Some(&spoilt) => {
+                    outcomes.push((spoilt, 1.0));
+                    Ok(())
+                }
+                None if draw.listed => {
+                    outcomes.extend(listed.map(|pair| {
+                        (pair[0], if distribution == Distribution::Weighted { real(pair[1]) } else { 1.0 })
+                    }));
+                    super::super::draw::normalise(outcomes)
+                }
+                None => self.chances(distribution, args, outcomes),
+            };
+        match (result, draw.symmetry) {
+            (Err(fault), _) => *outcomes = vec![(self.spoil(fault.placed(draw.node.0.span))?, 1.0)],
+            (Ok(()), Some(symmetry)) if spoilt.is_none() => outcomes.retain_mut(|(value, chance)| {
+                *chance *= self.note_used(symmetry, used[0], *value).1;
+                *chance > 0.0
+            }),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn draw_in(&mut self, table: &mut Table, draw: Draw<'t>, operands: &[Arg], most: usize) -> Run<bool> {
+        let room = 4 * table.rows();
+        let (mut rows, mut weights, mut column) =
+            (Vec::with_capacity(room), Vec::with_capacity(room), Vec::with_capacity(room));
+        let (mut words, mut last, mut outcomes) = (Key::new(), Key::new(), Vec::with_capacity(8));
+        for row in 0..table.rows() {
+            table.read(operands, row, &mut words);
+            if row == 0 || words != last {
+                self.poll().and_then(|()| self.outcomes_of(draw, &words, &mut outcomes))?;
+                self.tick(Category::Arithmetic, outcomes.len());
+                std::mem::swap(&mut words, &mut last);
+            }
+            let is_kept = |word: Word| {
+                draw.only
+                    .is_none_or(|only| mistake_in(word).is_some() || self.compare(&draw.node.0.ty, word, only).is_eq())
+            };
+            for &(word, chance) in outcomes.iter().filter(|outcome| is_kept(outcome.0)) {
+                let weight = table.weights[row].times(chance);
+                rows.push(row as u32);
+                weights.push(if draw.only.is_some() { weight.meeting(word) } else { weight });
+                column.push(word);
+            }
+            if rows.len() > most {
+                return Ok(false);
+            }
+        }
+        table.pick(&rows, weights);
+        table.columns.extend(draw.only.is_none().then_some(column));
+        // A list may have the same element twice.
+        table.may_repeat |= matches!(draw.node.0.kind, Kind::Draw(Distribution::Uniform | Distribution::Shuffle))
+            || draw.only.is_some();
+        Ok(true)
+    }
+}
+
+impl super::weight::Weight {
+    /// With the mistake noted, if a word that these worlds use is one.
+    #[inline(always)]
+    pub fn meeting(mut self, word: Word) -> Self {
+        self.mistake = self.mistake.max(mistake_in(word).unwrap_or(0));
+        self
+    }
+}

@@ -1,0 +1,446 @@
+//! Finds what a query cannot tell apart: the order of some lists, and the values of some types.
+//!
+//! Values that flow together are one *sort*. If those of a sort only ever come from a whole range, and are only ever
+//! tested for equality, then the query gives the same whichever is called what. Of the days on which no one has been born
+//! so far, a draw then need try only one. Likewise a list whose order nothing looks at is kept sorted, so that eight dice
+//! have 1,287 ways to fall and not 1,679,616.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::super::address;
+use super::super::givens::{Filter, Givens};
+use crate::eval::{Machine, Run};
+use crate::theory::{
+    Clause, Distribution, FunctionId, Kind, Node, Primitive, Query, Reducer, Slot, Theory, Type, VariableId, Word,
+};
+
+/// How many sorts are counted in one word, and the bits of each count.
+const MAX_SORTS: usize = 3;
+const COUNT_BITS: usize = 20;
+
+type Sort = usize;
+
+/// The interchangeable parts of a drawn value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Symmetry([Option<Part>; 2]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Part {
+    field: Option<u8>,
+    /// Which count it shares.
+    count: u8,
+    low: i32,
+    size: u32,
+}
+
+#[derive(Default)]
+struct Class {
+    parent: Option<Sort>,
+    /// A record's fields, or a list's order and then its element.
+    parts: Vec<Sort>,
+    is_told_apart: bool,
+    /// The least and greatest values of the ranges that it comes from, or must lie in.
+    bounds: Vec<(i64, i64)>,
+}
+
+#[derive(Default)]
+pub struct Sorts {
+    classes: Vec<Class>,
+    /// The sort of each draw and list, by its address.
+    of: FxHashMap<usize, Sort>,
+}
+
+struct Inference<'i, 't> {
+    machine: &'i mut Machine<'t>,
+    theory: &'t Theory,
+    sorts: Sorts,
+    /// Those of each function's parameters, and then of its result.
+    functions: FxHashMap<FunctionId, Vec<Sort>>,
+    /// An order, and the sort that it would tell apart if it were looked at.
+    listings: Vec<(Sort, Sort)>,
+    /// Whether the givens say anything of a variable.
+    is_given: &'i dyn Fn(&Machine, VariableId) -> bool,
+}
+
+type Frame = FxHashMap<Slot, Sort>;
+
+impl Sorts {
+    fn root(&self, sort: Sort) -> Sort {
+        std::iter::successors(Some(sort), |&sort| self.classes[sort].parent).last().unwrap_or(sort)
+    }
+
+    fn class(&self, sort: Sort) -> &Class {
+        &self.classes[self.root(sort)]
+    }
+
+    fn fresh(&mut self, ty: &Type) -> Sort {
+        let parts = match ty {
+            Type::Record(record) => record.types().map(|ty| self.fresh(ty)).collect(),
+            Type::List(element) => vec![self.fresh(&Type::Int), self.fresh(element)],
+            Type::Pairs(pair) => vec![self.fresh(&Type::Int), self.fresh(&pair.0), self.fresh(&pair.1)],
+            _ => Vec::new(),
+        };
+        self.classes.push(Class { parts, is_told_apart: matches!(ty, Type::Bool | Type::Real), ..Class::default() });
+        self.classes.len() - 1
+    }
+
+    fn part(&mut self, sort: Sort, at: usize) -> Sort {
+        self.class(sort).parts.get(at).copied().unwrap_or_else(|| self.fresh(&Type::Bool))
+    }
+
+    fn unify(&mut self, first: Sort, second: Sort) {
+        let [kept, gone] = [self.root(first), self.root(second)];
+        if kept != gone {
+            let old = std::mem::replace(&mut self.classes[gone], Class { parent: Some(kept), ..Class::default() });
+            let (class, own) = (&mut self.classes[kept], old.parts.len());
+            class.is_told_apart |= old.is_told_apart;
+            class.bounds.extend(old.bounds);
+            class.parts.extend(old.parts.iter().skip(class.parts.len()).copied().collect_vec());
+            (0..own).for_each(|at| self.unify(self.class(kept).parts[at], old.parts[at]));
+        }
+    }
+
+    fn tell_apart(&mut self, sort: Sort) {
+        let root = self.root(sort);
+        self.classes[root].is_told_apart = true;
+        self.classes[root].parts.clone().into_iter().for_each(|part| self.tell_apart(part));
+    }
+
+    /// As a test for equality does.
+    fn look_at_orders(&mut self, sort: Sort, ty: &Type) {
+        match ty {
+            Type::Record(record) => record.types().enumerate().for_each(|(at, ty)| {
+                let part = self.part(sort, at);
+                self.look_at_orders(part, ty);
+            }),
+            Type::List(element) => {
+                let [order, inner] = [0, 1].map(|at| self.part(sort, at));
+                self.tell_apart(order);
+                self.look_at_orders(inner, element);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether nothing looks at the order of the list that `node` makes.
+    pub fn is_unordered(&self, node: &Node) -> bool {
+        self.of
+            .get(&address(node))
+            .and_then(|&sort| self.class(sort).parts.first())
+            .is_some_and(|&order| !self.class(order).is_told_apart)
+    }
+
+    /// For each draw that has interchangeable values. A sort has a count only if all its draws can keep it.
+    pub fn symmetries(&self, draws: &[&Node]) -> FxHashMap<usize, Symmetry> {
+        let parts = |draw: &Node| {
+            let sort = self.of.get(&address(draw)).copied();
+            match (&draw.ty, sort) {
+                (Type::Record(_), Some(sort)) => {
+                    (0..).map(Some).zip(self.class(sort).parts.iter().map(|&part| self.root(part))).collect_vec()
+                }
+                _ => sort.map(|sort| (None, self.root(sort))).into_iter().collect(),
+            }
+        };
+        let range = |sort: Sort| {
+            let class = self.class(sort);
+            let &(low, high) = class
+                .bounds
+                .iter()
+                .all_equal_value()
+                .ok()
+                .filter(|_| !class.is_told_apart && class.parts.is_empty())?;
+            Some((
+                i32::try_from(low).ok()?,
+                u32::try_from(high.checked_sub(low)? + 1).ok().filter(|size| (3..1 << COUNT_BITS).contains(size))?,
+            ))
+        };
+        let all = draws
+            .iter()
+            .map(|draw| parts(draw).into_iter().filter(|part| range(part.1).is_some()).collect_vec())
+            .collect_vec();
+        let mut hidden = all.iter().flat_map(|own| own.iter().skip(2)).map(|part| part.1).collect_vec();
+        let mut nested =
+            draws.iter().flat_map(|draw| parts(draw)).flat_map(|part| self.class(part.1).parts.clone()).collect_vec();
+        while let Some(sort) = nested.pop() {
+            hidden.push(self.root(sort));
+            nested.extend(&self.class(sort).parts);
+        }
+        let counted = all
+            .iter()
+            .flatten()
+            .map(|part| part.1)
+            .filter(|sort| !hidden.contains(sort))
+            .unique()
+            .take(MAX_SORTS)
+            .collect_vec();
+        let symmetry = |own: &Vec<(Option<u8>, Sort)>| {
+            let mut parts = own.iter().filter_map(|&(field, sort)| {
+                let (count, (low, size)) = (counted.iter().position(|&other| other == sort)? as u8, range(sort)?);
+                Some(Part { field, count, low, size })
+            });
+            Some(Symmetry([parts.next(), parts.next()])).filter(|own| own.0[0].is_some())
+        };
+        draws.iter().zip(&all).filter_map(|(draw, own)| Some((address(draw), symmetry(own)?))).collect()
+    }
+}
+
+impl<'t> Machine<'t> {
+    /// The counts of used values after one more draw, and how many values that one stands for: itself if it has been
+    /// used, all the unused ones if it is the first of those, and otherwise none.
+    pub(super) fn note_used(&self, symmetry: Symmetry, mut counts: Word, value: Word) -> (Word, f64) {
+        let mut stands_for = 1.0;
+        for Part { field, count, low, size } in symmetry.0.into_iter().flatten() {
+            let position = field.map_or(value, |field| self.load(value, field.into())).wrapping_sub(low as Word);
+            let shift = COUNT_BITS * usize::from(count);
+            match position.cmp(&(counts >> shift & ((1 << COUNT_BITS) - 1))) {
+                std::cmp::Ordering::Less => {}
+                std::cmp::Ordering::Equal => {
+                    (counts, stands_for) = (counts + (1 << shift), stands_for * (f64::from(size) - position as f64))
+                }
+                std::cmp::Ordering::Greater => stands_for = 0.0,
+            }
+        }
+        (counts, stands_for)
+    }
+
+    /// With `is_exact`, it holds only for these facts and inputs; otherwise for any, but shows only the orders.
+    pub(super) fn sorts(&mut self, query: Option<&'t Query>, givens: &Givens<'t>, is_exact: bool) -> Run<Sorts> {
+        let has_facts =
+            query.is_none_or(|query| query.givens.iter().any(|given| matches!(given, crate::theory::Given::Facts(_))));
+        let is_given =
+            |machine: &Machine, id: VariableId| if is_exact { machine.mentions(givens.facts, id) } else { has_facts };
+        let (theory, sorts) = (self.theory, Sorts::default());
+        let mut inference = Inference {
+            machine: self,
+            theory,
+            sorts,
+            functions: FxHashMap::default(),
+            listings: Vec::new(),
+            is_given: &is_given,
+        };
+        let mut frame = Frame::default();
+        for filter in &givens.filters {
+            match *filter {
+                Filter::Holds(test) => inference.sealed(test, &mut frame),
+                Filter::Entry(entry, _) => _ = inference.variable(entry.variable),
+            }
+        }
+        query.into_iter().for_each(|query| inference.sealed(&query.body, &mut frame));
+        let Inference { mut sorts, listings, .. } = inference;
+        // Telling a sort apart may mean looking at further orders.
+        for _ in 0..=listings.len() {
+            let seen = listings
+                .iter()
+                .filter(|own| sorts.class(own.0).is_told_apart && !sorts.class(own.1).is_told_apart)
+                .collect_vec();
+            if seen.is_empty() {
+                break;
+            }
+            seen.into_iter().for_each(|own| sorts.tell_apart(own.1));
+        }
+        Ok(sorts)
+    }
+}
+
+impl<'t> Inference<'_, 't> {
+    fn sealed(&mut self, node: &'t Node, frame: &mut Frame) {
+        let sort = self.infer(node, frame);
+        self.sorts.tell_apart(sort);
+    }
+
+    fn told(&mut self, ty: &Type) -> Sort {
+        let sort = self.sorts.fresh(ty);
+        self.sorts.tell_apart(sort);
+        sort
+    }
+
+    fn function(&mut self, id: FunctionId) -> Vec<Sort> {
+        if let Some(known) = self.functions.get(&id) {
+            return known.clone();
+        }
+        let function = self.theory.function(id);
+        let sorts = function
+            .parameters
+            .iter()
+            .map(|own| &own.1)
+            .chain([&function.result])
+            .map(|ty| self.sorts.fresh(ty))
+            .collect_vec();
+        self.functions.insert(id, sorts.clone());
+        let body = self
+            .infer(&function.body, &mut sorts.iter().copied().enumerate().take(function.parameters.len()).collect());
+        self.sorts.unify(sorts[sorts.len() - 1], body);
+        sorts
+    }
+
+    fn variable(&mut self, id: VariableId) -> Vec<Sort> {
+        let variable = self.theory.variable(id);
+        let types = || variable.parameters.iter().map(|own| &own.1).chain([&variable.ty]);
+        let Some(definition) = variable.definition else { return types().map(|ty| self.told(ty)).collect() };
+        if !self.functions.contains_key(&definition) {
+            let (sorts, is_given) = (self.function(definition), (self.is_given)(self.machine, id));
+            for (at, (sort, ty)) in sorts.into_iter().zip(types()).enumerate() {
+                self.bound(sort, ty);
+                // Each instance of a drawn variable has a draw of its own, which tells its arguments apart.
+                match at < variable.parameters.len() {
+                    is_parameter if is_given || is_parameter && variable.drawn => self.sorts.tell_apart(sort),
+                    true => self.sorts.look_at_orders(sort, ty),
+                    false => {}
+                }
+            }
+        }
+        self.function(definition)
+    }
+
+    /// Notes the ranges of a declared type.
+    fn bound(&mut self, sort: Sort, ty: &Type) {
+        let bounds = match ty {
+            Type::Range(range) => self.machine.bounds(range).ok(),
+            Type::Enum(enumeration) => Some((0, enumeration.values.len() as i64 - 1)),
+            Type::Record(record) => {
+                return record.types().enumerate().for_each(|(at, ty)| self.bound_part(sort, at, ty));
+            }
+            Type::List(element) => return self.bound_part(sort, 1, element),
+            _ => return,
+        };
+        self.limit(sort, bounds);
+    }
+
+    fn bound_part(&mut self, sort: Sort, at: usize, ty: &Type) {
+        let part = self.sorts.part(sort, at);
+        self.bound(part, ty);
+    }
+
+    fn limit(&mut self, sort: Sort, bounds: Option<(i64, i64)>) {
+        let root = self.sorts.root(sort);
+        self.sorts.classes[root].is_told_apart |= bounds.is_none();
+        self.sorts.classes[root].bounds.extend(bounds);
+    }
+
+    fn infer(&mut self, node: &'t Node, frame: &mut Frame) -> Sort {
+        let own = self.sorts.fresh(&node.ty);
+        let same = match &node.kind {
+            Kind::Literal(_) => vec![self.told(&node.ty)],
+            Kind::Local(slot) => vec![frame.get(slot).copied().unwrap_or_else(|| self.told(&node.ty))],
+            Kind::Const(id) => match self.theory.consts[id.0].definition.filter(|_| !self.theory.consts[id.0].input) {
+                Some(definition) => self.function(definition),
+                None => vec![self.told(&node.ty)],
+            },
+            Kind::Let(slot) => {
+                let value = self.infer(&node.args[0], frame);
+                frame.insert(*slot, value);
+                vec![self.infer(&node.args[1], frame)]
+            }
+            Kind::Loop(each) => {
+                let (order, mut yields) = (self.sorts.part(own, 0), Vec::new());
+                for clause in &each.clauses {
+                    let source = self.infer(clause.node(), frame);
+                    if let Clause::For(slot, _) = clause {
+                        let [theirs, element] = [0, 1].map(|at| self.sorts.part(source, at));
+                        frame.insert(*slot, element);
+                        (each.reducer == Reducer::Collect).then(|| self.sorts.unify(order, theirs));
+                    }
+                }
+                each.yields.iter().for_each(|element| yields.push(self.infer(element, frame)));
+                for (at, sort) in yields.into_iter().enumerate() {
+                    let part = if each.reducer == Reducer::Collect {
+                        self.sorts.part(own, 1 + at)
+                    } else {
+                        self.told(&Type::Int)
+                    };
+                    self.sorts.unify(part, sort);
+                }
+                if each.reducer == Reducer::Collect { Vec::new() } else { vec![self.told(&node.ty)] }
+            }
+            Kind::Query(_) => {
+                self.machine
+                    .capture(node)
+                    .locals
+                    .iter()
+                    .filter_map(|local| frame.get(&local.0))
+                    .for_each(|&sort| self.sorts.tell_apart(sort));
+                vec![self.told(&node.ty)]
+            }
+            _ => {
+                let args = node.args.iter().map(|arg| self.infer(arg, frame)).collect_vec();
+                self.step(node, own, &args)
+            }
+        };
+        same.into_iter().for_each(|other| self.sorts.unify(own, other));
+        if matches!(node.kind, Kind::Draw(_)) || !node.ty.is_scalar() {
+            self.sorts.of.insert(address(node), own);
+        }
+        own
+    }
+
+    /// The sorts that the result of a node is one with, given those of its operands.
+    fn step(&mut self, node: &'t Node, own: Sort, args: &[Sort]) -> Vec<Sort> {
+        use Primitive::*;
+        let join = |sorts: &mut Sorts, pairs: &mut dyn Iterator<Item = (Sort, Sort)>| {
+            pairs.for_each(|(a, b)| sorts.unify(a, b))
+        };
+        match node.kind {
+            Kind::If => return args[1..].to_vec(),
+            Kind::Field(at) => return vec![self.sorts.part(args[0], at)],
+            Kind::Call(_) | Kind::Instance(_) => {
+                let mut sorts = match node.kind {
+                    Kind::Call(id) => self.function(id),
+                    Kind::Instance(id) => self.variable(id),
+                    _ => unreachable!(),
+                };
+                join(&mut self.sorts, &mut args.iter().copied().zip(sorts.iter().copied()));
+                return sorts.split_off(args.len());
+            }
+            Kind::Draw(Distribution::Uniform | Distribution::Weighted | Distribution::Shuffle) => {
+                return vec![self.sorts.part(args[0], 1)];
+            }
+            Kind::Apply(Concatenate | Reverse) => return args.to_vec(),
+            Kind::Apply(Record) => {
+                let parts = self.sorts.class(own).parts.clone();
+                join(&mut self.sorts, &mut parts.into_iter().zip(args.iter().copied()));
+                return Vec::new();
+            }
+            Kind::Apply(List) if matches!(node.ty, Type::List(_)) => {
+                let element = self.sorts.part(own, 1);
+                join(&mut self.sorts, &mut args.iter().map(|&arg| (element, arg)));
+                return Vec::new();
+            }
+            Kind::Apply(Values | Range) => {
+                let [order, element] = [0, 1].map(|at| self.sorts.part(own, at));
+                args.iter().for_each(|&arg| self.sorts.tell_apart(arg));
+                self.listings.push((order, element));
+                match &node.args[..] {
+                    [low, high] => {
+                        let is_closed =
+                            |part: &Node| matches!(part.kind, Kind::Literal(_) | Kind::Const(_) | Kind::Apply(_));
+                        let mut bound = |own: &'t Node| {
+                            own.descendants().all(is_closed).then(|| self.machine.eval(own).ok()).flatten()
+                        };
+                        let bounds = bound(low).zip(bound(high)).map(|(low, high)| (low as i64, high as i64));
+                        self.limit(element, bounds);
+                    }
+                    _ => self.bound(element, node.ty.element()),
+                }
+                return Vec::new();
+            }
+            Kind::Apply(Index) => {
+                let [order, element] = [0, 1].map(|at| self.sorts.part(args[0], at));
+                [order, args[1]].into_iter().for_each(|sort| self.sorts.tell_apart(sort));
+                return vec![element];
+            }
+            Kind::Apply(Len) => {}
+            Kind::Apply(primitive @ (Equal | Unequal | In)) => {
+                let other = if primitive == In { self.sorts.part(args[1], 1) } else { args[1] };
+                self.sorts.unify(args[0], other);
+                self.sorts.look_at_orders(args[0], &node.args[0].ty);
+            }
+            Kind::Apply(Sorted | Least | Greatest | Mean) => {
+                let element = self.sorts.part(args[0], 1);
+                args[1..].iter().chain([&element]).for_each(|&sort| self.sorts.tell_apart(sort));
+            }
+            _ => args.iter().for_each(|&arg| self.sorts.tell_apart(arg)),
+        }
+        vec![self.told(&node.ty)]
+    }
+}

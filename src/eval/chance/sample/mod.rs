@@ -1,0 +1,183 @@
+//! Estimates a query from sampled worlds.
+//!
+//! A draw is keyed by the seed, its instance and the world's number, so every option meets the same worlds, on any number
+//! of threads. A draw that the facts speak of is made to agree with them, and the world is weighted by the chance that it
+//! would have.
+
+mod board;
+mod draws;
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub use board::Board;
+pub use draws::mixed;
+
+use self::board::Batches;
+use super::address;
+use super::exact::Weight;
+use super::givens::Givens;
+use super::query::Verdict;
+use super::world::{Mode, World};
+use crate::eval::{Fault, Machine, Run};
+use crate::syntax::Diagnostic;
+use crate::theory::{FunctionId, Kind, Node, Query, QueryKind, Value, real};
+
+/// Where there are givens, the weights must be worth this many even ones, or a quarter of those asked for.
+const FEWEST_EFFECTIVE: f64 = 25.0;
+
+/// How many worlds may be refused in a row when one is wanted.
+const MAX_REFUSED: u64 = 2_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sampling {
+    pub seed: u64,
+    /// The worlds of each query that gives no number itself. Without it, those are exact.
+    pub count: Option<u64>,
+    pub board: Option<Arc<Board>>,
+    /// A batch that is left out of every outermost query, to see how much the answer depends on it.
+    pub left_out: Option<usize>,
+}
+
+impl Sampling {
+    /// The worlds of a query are in this many batches.
+    pub const BATCHES: usize = 32;
+}
+
+/// Over one batch of worlds.
+pub struct Sums {
+    total: Weight,
+    squares: Weight,
+    outcomes: BTreeMap<Value, Weight>,
+}
+
+impl<'t> Machine<'t> {
+    pub(super) fn estimate(
+        &mut self,
+        query: &'t Query,
+        node: &'t Node,
+        givens: &Givens<'t>,
+        count: i64,
+    ) -> Run<Verdict> {
+        if count < 1 {
+            return Err(Fault::mistake(format!("the number of samples is {count}, and must be at least 1")));
+        }
+        let (count, facts) = (count as u64, self.implied_facts(givens)?);
+        self.limits.sampling.board.iter().for_each(|board| board.note_sampled());
+        let board = self
+            .limits
+            .sampling
+            .board
+            .clone()
+            .filter(|_| self.chance.worlds.is_empty() && self.chance.shared.depth == 0);
+        let batches = board.as_ref().map_or_else(Batches::new, |board| {
+            let captured = self
+                .capture(node)
+                .locals
+                .iter()
+                .map(|&(slot, ty)| self.take(self.locals[self.frame + slot], ty))
+                .collect();
+            board.batches((address(node), captured), count)
+        });
+        let sums = batches.finish(|batch| {
+            let mut sums = Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() };
+            let numbers = (batch as u64..count).step_by(Sampling::BATCHES);
+            self.each_sample(facts, numbers, |machine| {
+                machine.add_world(query, givens, &mut sums).map(ControlFlow::Continue)
+            })
+            .map(|_| sums)
+        })?;
+        let (left_out, mut all) = (
+            board.and(self.limits.sampling.left_out),
+            Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() },
+        );
+        for (_, own) in sums.into_iter().enumerate().filter(|own| Some(own.0) != left_out) {
+            all.total += own.total;
+            all.squares += own.squares;
+            own.outcomes
+                .iter()
+                .for_each(|(value, &weight)| *all.outcomes.entry(value.clone()).or_insert(Weight::ZERO) += weight);
+        }
+        let effective = if all.total.is_zero() { 0.0 } else { (all.total * all.total).share_of(all.squares) };
+        if left_out.is_none() && effective < FEWEST_EFFECTIVE.min(count as f64 / 4.0) {
+            let worth = if effective == 0.0 {
+                "none meets them".into()
+            } else {
+                format!("those that meet them are worth only {effective:.0}")
+            };
+            let mistake =
+                Diagnostic::unplaced(format!("these givens are too unlikely to sample: of {count} worlds, {worth}"));
+            let mistake = query.givens.iter().fold(mistake, |mistake, given| mistake.also_at(given.node().span, ""));
+            return Err(mistake
+                .hint("take more samples, or give the values of drawn variables in place of what follows from them")
+                .into());
+        }
+        Ok(match query.kind {
+            QueryKind::Outcomes => Verdict::Outcomes(
+                all.outcomes.into_iter().map(|(value, own)| (value, own.share_of(all.total))).collect(),
+            ),
+            _ => Verdict::Mean(all.total.mean()),
+        })
+    }
+
+    fn add_world(&mut self, query: &'t Query, givens: &Givens<'t>, sums: &mut Sums) -> Run<()> {
+        if self.agrees(&givens.filters)? && !self.world().weight.is_zero() {
+            let (word, weight) = (self.eval(&query.body)?, self.world().weight);
+            sums.total += weight.gaining(if query.kind == QueryKind::Expect { real(word) } else { word as f64 });
+            sums.squares += weight * weight;
+            if query.kind == QueryKind::Outcomes {
+                *sums.outcomes.entry(self.take(word, &query.body.ty)).or_insert(Weight::ZERO) += weight;
+                self.check_memory(16 * Sampling::BATCHES * sums.outcomes.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn each_sample(
+        &mut self,
+        facts: u64,
+        mut numbers: impl Iterator<Item = u64>,
+        mut visit: impl FnMut(&mut Self) -> Run<ControlFlow<()>>,
+    ) -> Run<()> {
+        let seed = mixed(0, self.limits.sampling.seed);
+        let next = |machine: &mut Self| {
+            let Some(number) = numbers.next() else { return Ok(ControlFlow::Break(())) };
+            (machine.world().key, machine.world().drawing) = (mixed(seed, number), (0, None));
+            match visit(machine) {
+                // What follows from a draw that the facts rule out is not part of any world.
+                Err(fault) if fault.cause == crate::eval::Cause::Mistake && machine.world().weight.is_zero() => {
+                    Ok(ControlFlow::Continue(()))
+                }
+                other => other,
+            }
+        };
+        self.each_world(World::new(Mode::Sampling, facts), next).map(drop)
+    }
+
+    /// Draw number `number` of the body of the query that is the body of `function`. A world is kept with the chance that
+    /// its weight gives, so the draws follow the givens exactly.
+    pub(in crate::eval) fn draw_body(&mut self, function: FunctionId, number: u64) -> Run<Value> {
+        let function = self.theory.function(function);
+        let Kind::Query(query) = &function.body.kind else { unreachable!("the caller made it a query") };
+        let draw = |machine: &mut Self| {
+            let (givens, mut drawn) = (machine.givens(query)?, None);
+            let facts = machine.implied_facts(&givens)?;
+            machine.each_sample(facts, (0..MAX_REFUSED).map(|attempt| mixed(number, attempt)), |machine| {
+                if !machine.agrees(&givens.filters)?
+                    || draws::uniform(mixed(machine.world().key, 1)) >= machine.world().weight.share_of(Weight::ONE)
+                {
+                    return Ok(ControlFlow::Continue(()));
+                }
+                drawn = Some(machine.eval(&query.body).map(|word| machine.take(word, &query.body.ty))?);
+                Ok(ControlFlow::Break(()))
+            })?;
+            drawn.ok_or_else(|| {
+                Fault::mistake(format!(
+                    "these givens are too unlikely to sample: {MAX_REFUSED} worlds in a row were refused"
+                ))
+            })
+        };
+        self.in_frame(function, &[], draw).map_err(|fault| fault.placed(function.body.span))
+    }
+}
