@@ -10,7 +10,7 @@ use super::figures::figure;
 use super::serve::{Server, Style};
 use super::watch::Timer;
 use super::{Verdict, distribution, note, say};
-use crate::compile::{Code, Meter};
+use crate::compile::{Code, Lazy, Meter};
 use crate::eval::{Machine, Native};
 use crate::syntax::{Diagnostic, plural};
 use crate::theory::{FunctionId, Theory, Type, Value};
@@ -29,11 +29,15 @@ fn evaluate(
     with_errors: bool,
     options: &Options,
 ) -> Result<Vec<Result<Estimate<Value>, Diagnostic>>, Error> {
-    let (code, settings, limits) =
-        (compiled(theory, functions, options)?, options.settings(theory)?, options.limits_for_answers());
-    let (timer, native) =
-        (Timer::new(options.time_limit(), &limits.stop), code.as_ref().map(|code| code as &dyn Native));
-    let pool = (options.samples.is_some() || theory.samples()).then(|| options.pool()).transpose()?;
+    let (settings, limits, is_sampled) =
+        (options.settings(theory)?, options.limits_for_answers(), options.samples.is_some() || theory.samples());
+    let code = is_sampled.then(|| compiled(theory, functions, options)).transpose()?.flatten();
+    let lazy = (!is_sampled && !options.interpret).then(|| Lazy::new(theory, functions));
+    let (timer, native) = (
+        Timer::new(options.time_limit(), &limits.stop),
+        code.as_ref().map(|code| code as &dyn Native).or(lazy.as_ref().map(|lazy| lazy as _)),
+    );
+    let pool = is_sampled.then(|| options.pool()).transpose()?;
     let mut machine = Machine::new(theory, native, limits.clone());
     let value = |&function: &FunctionId| {
         timer.start();

@@ -7,6 +7,7 @@
 mod control;
 mod emit;
 mod executable;
+mod lazy;
 mod links;
 mod operations;
 mod recall;
@@ -24,10 +25,11 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 pub use executable::Payload;
+pub use lazy::Lazy;
 
 use crate::eval::{Machine, Native};
 use crate::syntax::Diagnostic;
-use crate::theory::{FunctionId, Kind, Node, Theory, Word};
+use crate::theory::{Function, FunctionId, Kind, Node, Theory, Word};
 
 /// Each function starts on a boundary that suits any constant in it.
 const ALIGNMENT: usize = 64;
@@ -102,6 +104,11 @@ impl Object {
     }
 }
 
+/// Whether it has recursion, or a loop outside its queries.
+fn is_worth_compiling(function: &Function) -> bool {
+    function.recursive || function.body.own_parts().any(|part| matches!(part.kind, Kind::Loop(_)))
+}
+
 /// The functions with loops or recursion that the interpreter may call while it evaluates `node`.
 fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> Vec<FunctionId> {
     let (mut pending, mut found) = (vec![node], Vec::new());
@@ -119,9 +126,7 @@ fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> 
             let Some(id) = id.filter(|id| !seen.contains(id)) else { continue };
             seen.push(id);
             let function = theory.function(id);
-            let loops =
-                || function.recursive || function.body.descendants().any(|part| matches!(part.kind, Kind::Loop(_)));
-            if !is_random && loops() { found.push(id) } else { pending.push(&function.body) }
+            if !is_random && is_worth_compiling(function) { found.push(id) } else { pending.push(&function.body) }
         }
     }
     found

@@ -141,6 +141,10 @@ impl Machine<'_> {
         entries
     }
 
+    pub(super) fn number_of(&self, entry: Entry) -> u64 {
+        self.load(entry.address, NUMBER)
+    }
+
     pub(super) fn arguments(&self, entry: Entry) -> Key {
         let count = self.theory.variable(entry.variable).parameters.len();
         Key::from_slice(&self.heap[entry.address as usize + ARGUMENTS..][..count])

@@ -38,6 +38,16 @@ impl<'t> Machine<'t> {
         }
     }
 
+    /// `None` if that fails, or takes the clock past so many ticks.
+    pub fn interpret_within(&mut self, ticks: u64, id: FunctionId, args: &[Word]) -> Option<Word> {
+        let (budget, pending) = (self.registers.budget, self.pending.len());
+        self.registers.budget = budget.min(ticks);
+        let word = self.check_limits().and_then(|()| self.interpret(id, args)).ok();
+        self.registers.budget = budget;
+        self.pending.truncate(pending);
+        word
+    }
+
     fn interpret(&mut self, id: FunctionId, args: &[Word]) -> Run<Word> {
         let function = self.theory.function(id);
         if function.memo
@@ -80,12 +90,17 @@ impl<'t> Machine<'t> {
         result
     }
 
-    /// The value of a node, in a frame of its own that has just the locals which it captures.
-    pub(super) fn with_locals(&mut self, locals: &[(Slot, Word)], node: &'t Node) -> Run<Word> {
-        let (slots, outer) = (self.capture(node).slots, std::mem::replace(&mut self.frame, self.locals.len()));
+    /// Does `work` on a node in a frame of its own, which has just these locals.
+    pub(super) fn with_locals<T>(
+        &mut self,
+        slots: usize,
+        locals: impl Iterator<Item = (Slot, Word)>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.frame, self.locals.len());
         self.locals.resize(self.frame + slots, 0);
-        locals.iter().for_each(|&(slot, word)| self.locals[self.frame + slot] = word);
-        let result = self.eval(node);
+        locals.for_each(|(slot, word)| self.locals[self.frame + slot] = word);
+        let result = work(self);
         self.locals.truncate(std::mem::replace(&mut self.frame, outer));
         result
     }
@@ -135,6 +150,7 @@ impl<'t> Machine<'t> {
             Kind::Loop(each) => self.reduce(each, &each.clauses, node),
             Kind::Query(query) => self.answer(query, node),
             Kind::Draw(distribution) => self.draw(*distribution, node),
+            Kind::Instance(_) if let Some(word) = self.chance.supplied_for(node) => Ok(word),
             Kind::Call(_) | Kind::Apply(_) | Kind::Ask(..) | Kind::Instance(_) => {
                 let args = self.eval_args(node)?;
                 self.perform(node, &args)

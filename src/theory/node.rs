@@ -193,9 +193,22 @@ impl Node {
 
     /// This node and all below it, parents first.
     pub fn descendants(&self) -> impl Iterator<Item = &Node> {
+        self.parts_while(|_| true)
+    }
+
+    /// The same, but for what is inside a query.
+    pub fn own_parts(&self) -> impl Iterator<Item = &Node> {
+        self.parts_while(|part| !matches!(part.kind, Kind::Query(_)))
+    }
+
+    /// The same, but for what is below the nodes that fail `enters`.
+    pub fn parts_while(&self, enters: fn(&Node) -> bool) -> impl Iterator<Item = &Node> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
             let next = pending.pop()?;
+            if !enters(next) {
+                return Some(next);
+            }
             pending.extend(&next.args);
             match &next.kind {
                 Kind::Loop(inner) => pending.extend(inner.clauses.iter().map(Clause::node).chain(&inner.yields)),

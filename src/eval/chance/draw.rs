@@ -80,7 +80,8 @@ impl<'t> Machine<'t> {
         }
         let (name, count) = (self.theory.variable(id).name, self.instance_count(id));
         let pack = self.aside(|machine| {
-            let list = machine.with_locals(&[], &draw.args[0])?;
+            let slots = machine.capture(draw).slots;
+            let list = machine.with_locals(slots, std::iter::empty(), |machine| machine.eval(&draw.args[0]))?;
             let mut items = machine.items(list).to_vec();
             machine.sort(&mut items, &draw.ty, |&item| item);
             machine.list(items.into_iter())

@@ -3,6 +3,7 @@
 //! A query is answered by `exact`, or by `sample` if it or the run asks for that. Both `sample` and `enumerate` visit
 //! one world at a time, which the exact engine leaves to them only what it cannot lay out as a graph.
 
+mod capture;
 mod conflict;
 mod draw;
 mod enumerate;
@@ -13,23 +14,16 @@ mod range;
 mod sample;
 mod world;
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 pub use sample::{Board, Sampling};
 
-use crate::theory::{Node, Slot, Type, VariableId, Word};
+use crate::theory::{Node, VariableId, Word};
 
 /// A variable, and the number of one of its instances.
 type Instance = (VariableId, u64);
-
-/// What a piece of a theory takes from around it.
-pub struct Capture<'t> {
-    /// How long a frame it needs.
-    pub slots: usize,
-    locals: Vec<(Slot, &'t Type)>,
-    /// Whether it reads an instance or draws, other than inside a query of its own.
-    is_random: bool,
-}
 
 #[derive(Default)]
 pub struct State<'t> {
@@ -38,13 +32,20 @@ pub struct State<'t> {
     /// The list for each range worked out so far, and `None` while it is being worked out.
     ranges: FxHashMap<Instance, Option<Word>>,
     /// By the address of a node.
-    captures: FxHashMap<usize, std::sync::Arc<Capture<'t>>>,
-    sorts: FxHashMap<usize, std::sync::Arc<exact::Sorts>>,
+    captures: FxHashMap<usize, Arc<capture::Capture<'t>>>,
+    sorts: FxHashMap<usize, Arc<exact::Sorts>>,
+    /// The values of the instances in a draw that the exact engine is working out, by the addresses of their nodes.
+    supplied: Vec<(usize, Word)>,
     /// What the queries of one decision share.
     pub shared: exact::Shared,
 }
 
 impl State<'_> {
+    #[inline]
+    pub fn supplied_for(&self, instance: &Node) -> Option<Word> {
+        self.supplied.iter().find(|own| own.0 == address(instance)).map(|own| own.1)
+    }
+
     pub fn forget_ranges(&mut self) {
         self.ranges.clear();
     }

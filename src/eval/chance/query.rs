@@ -1,14 +1,10 @@
 //! `prob`, `expect` and `outcomes`: which way a query is answered, and that it is answered once for a decision.
 
-use std::sync::Arc;
-
-use itertools::Itertools;
-
+use super::address;
 use super::exact::Setback;
 use super::givens::Givens;
-use super::{Capture, address};
 use crate::eval::{Cause, Fault, Key, Machine, Run};
-use crate::theory::{Category, Clause, Kind, Node, Query, QueryKind, Value, Word, from_real};
+use crate::theory::{Category, Node, Query, QueryKind, Value, Word, from_real};
 
 /// How many worlds are enumerated for a query whose tables grew too large, in case few of its draws are ever read.
 const FEW_WORLDS: u64 = 200_000;
@@ -31,7 +27,10 @@ impl<'t> Machine<'t> {
         if let Some(word) = self.memo.get(&key) {
             return Ok(word);
         }
-        let word = self.work_out(query, node).map_err(|fault| fault.placed(node.span))?;
+        let supplied = std::mem::take(&mut self.chance.supplied);
+        let result = self.work_out(query, node);
+        self.chance.supplied = supplied;
+        let word = result.map_err(|fault| fault.placed(node.span))?;
         if self.has_room() {
             if !node.ty.is_scalar() || capture.locals.iter().any(|local| !local.1.is_ordered()) {
                 self.hold();
@@ -87,36 +86,5 @@ impl<'t> Machine<'t> {
             Err(fault) if worlds == FEW_WORLDS && fault.cause == Cause::OutOfMemory => Err(refusal),
             other => other?.ok_or(refusal),
         }
-    }
-
-    pub(in crate::eval) fn capture(&mut self, node: &'t Node) -> Arc<Capture<'t>> {
-        let work_out = || {
-            let binds = |part: &Node| match &part.kind {
-                Kind::Let(slot) => vec![*slot],
-                Kind::Loop(each) => each
-                    .clauses
-                    .iter()
-                    .filter_map(|clause| if let Clause::For(slot, _) = clause { Some(*slot) } else { None })
-                    .collect(),
-                _ => Vec::new(),
-            };
-            let bound = node.descendants().flat_map(binds).collect_vec();
-            let used = node
-                .descendants()
-                .filter_map(|part| if let Kind::Local(slot) = part.kind { Some((slot, &part.ty)) } else { None });
-            let chances = |node: &Node| {
-                node.descendants()
-                    .filter(|part| matches!(part.kind, Kind::Instance(_) | Kind::Draw(_)))
-                    .map(address)
-                    .collect_vec()
-            };
-            let sealed =
-                node.descendants().filter(|part| matches!(part.kind, Kind::Query(_))).flat_map(chances).collect_vec();
-            let is_random = chances(node).iter().any(|own| !sealed.contains(own));
-            let locals = used.filter(|local| !bound.contains(&local.0)).unique_by(|local| local.0).collect_vec();
-            let slots = locals.iter().map(|local| local.0).chain(bound).max().map_or(0, |last| last + 1);
-            Arc::new(Capture { locals, slots, is_random })
-        };
-        self.chance.captures.entry(address(node)).or_insert_with(work_out).clone()
     }
 }

@@ -1,29 +1,10 @@
 //! What each operation does, to one row and to a whole table.
 
-use rustc_hash::FxHashMap;
-
-use super::graph::{Arg, At, Draw, MAX_MISTAKES, Op, mistake_in, spoilt};
+use super::graph::{Arg, At, MAX_MISTAKES, Op, mistake_in, spoilt};
+use super::rows::{Reader, Recent};
 use super::table::Table;
 use crate::eval::{Cause, Fault, Key, Machine, Run};
-use crate::theory::{Category, Distribution, Kind, Node, Primitive, Type, Word, real, scalar};
-
-/// With more rows than this, a costly operation is done once for each set of operands.
-const FEW_ROWS: usize = 6;
-
-impl Table {
-    #[inline(always)]
-    pub fn value(&self, operand: Arg, row: usize) -> Word {
-        match operand {
-            Arg::Known(word) => word,
-            Arg::Node(column) => self.columns[column][row],
-        }
-    }
-
-    fn read(&self, operands: &[Arg], row: usize, words: &mut Key) {
-        words.clear();
-        operands.iter().for_each(|&operand| words.push(self.value(operand, row)));
-    }
-}
+use crate::theory::{Category, Kind, Node, Primitive, Type, Word, real, scalar};
 
 /// The operation of a loop or of a `min` or `max`, as one of two values.
 fn folding(node: &Node) -> Primitive {
@@ -76,7 +57,7 @@ impl<'t> Machine<'t> {
     }
 
     /// The one address of the values that are equal to this one. What was made since `mark` is freed if it is not that.
-    fn interned(&mut self, ty: &'t Type, word: Word, mark: u64) -> Word {
+    pub(super) fn interned(&mut self, ty: &'t Type, word: Word, mark: u64) -> Word {
         let mut key = Key::new();
         key.push(self.chance.shared.type_number(ty));
         self.flatten(ty, word, &mut key);
@@ -142,14 +123,9 @@ impl<'t> Machine<'t> {
             Op::Perform(At(node)) => self.perform(node, args),
             Op::Guarded(At(node @ Node { kind: Kind::Call(_), .. })) => self.perform(node, &args[..args.len() - 1]),
             Op::Guarded(At(node)) => {
-                let locals = self
-                    .capture(node)
-                    .locals
-                    .iter()
-                    .map(|local| local.0)
-                    .zip(args.iter().copied())
-                    .collect::<smallvec::SmallVec<[_; 8]>>();
-                self.with_locals(&locals, node)
+                let capture = self.capture(node);
+                let locals = capture.locals.iter().map(|local| local.0).zip(args.iter().copied());
+                self.with_locals(capture.slots, locals, |machine| machine.eval(node))
             }
             Op::Find(At(ty)) => {
                 let found = args[1..].iter().position(|&other| self.compare(ty, args[0], other).is_eq());
@@ -195,7 +171,7 @@ impl<'t> Machine<'t> {
 
     /// Does an operation in every row. A draw fails, with no fault, if it would make more than the `most` rows.
     pub(super) fn apply_to(&mut self, table: &mut Table, op: Op<'t>, operands: &[Arg], most: usize) -> Run<bool> {
-        let (rows, mut words) = (table.rows(), Key::new());
+        let rows = table.rows();
         self.tick(Category::Evaluations, rows);
         let column = match op {
             Op::Draw(draw) => return self.draw_in(table, draw, operands, most),
@@ -229,102 +205,31 @@ impl<'t> Machine<'t> {
                 };
                 (0..rows).map(chosen).collect()
             }
-            _ => {
-                let (mut column, mut known) = (Vec::with_capacity(rows), FxHashMap::default());
-                let (quick, is_costly) = (
-                    op.as_scalar().filter(|_| operands.len() <= 2),
-                    rows > FEW_ROWS && (op.made().is_some() || matches!(op, Op::Guarded(_))),
-                );
-                for row in 0..rows {
-                    if let Some((primitive, ty)) = quick {
-                        let pair = [table.value(operands[0], row), table.value(operands[operands.len() - 1], row)];
-                        if pair.iter().all(|&word| mistake_in(word).is_none())
-                            && let Ok(word) = scalar(primitive, ty, &pair)
-                        {
-                            column.push(word);
-                            continue;
-                        }
-                    }
-                    table.read(operands, row, &mut words);
-                    let remembered = is_costly.then(|| known.get(&words).copied()).flatten();
-                    let word = remembered.map_or_else(|| self.poll().and_then(|()| self.operate(op, &words)), Ok)?;
-                    known.extend((is_costly && remembered.is_none()).then(|| (words.clone(), word)));
-                    column.push(word);
-                }
-                column
-            }
+            _ => self.column(table, op, operands)?,
         };
         table.columns.push(column);
         Ok(true)
     }
 
-    /// Leaves in `outcomes` what a draw can give on one row, each with its chance.
-    pub(super) fn outcomes_of(&mut self, draw: Draw<'t>, args: &[Word], outcomes: &mut Vec<(Word, f64)>) -> Run<()> {
-        let Kind::Draw(distribution) = draw.node.0.kind else { unreachable!("a draw is made from one") };
-        let (args, used) = args.split_at(args.len() - usize::from(draw.symmetry.is_some()));
-        let listed = args.chunks_exact(2).filter(|pair| pair[1] != 0 || distribution == Distribution::Weighted);
-        let spoilt = match draw.listed {
-            true => listed.clone().flatten().chain(used).find(|&&word| mistake_in(word).is_some()),
-            false => args.iter().chain(used).find(|&&word| mistake_in(word).is_some()),
-        };
-        outcomes.clear();
-        let result =
-            match spoilt {
-                Some(&spoilt) => {
-                    outcomes.push((spoilt, 1.0));
-                    Ok(())
-                }
-                None if draw.listed => {
-                    outcomes.extend(listed.map(|pair| {
-                        (pair[0], if distribution == Distribution::Weighted { real(pair[1]) } else { 1.0 })
-                    }));
-                    super::super::draw::normalise(outcomes)
-                }
-                None => self.chances(distribution, args, outcomes),
-            };
-        match (result, draw.symmetry) {
-            (Err(fault), _) => *outcomes = vec![(self.spoil(fault.placed(draw.node.0.span))?, 1.0)],
-            (Ok(()), Some(symmetry)) if spoilt.is_none() => outcomes.retain_mut(|(value, chance)| {
-                *chance *= self.note_used(symmetry, used[0], *value).1;
-                *chance > 0.0
-            }),
-            _ => {}
+    fn column(&mut self, table: &Table, op: Op<'t>, operands: &[Arg]) -> Run<Vec<Word>> {
+        let (mut column, mut row_of) = (Vec::with_capacity(table.rows()), Reader::new(table, operands));
+        if let Some((primitive, ty)) = op.as_scalar().filter(|_| operands.len() <= 2) {
+            for row in 0..table.rows() {
+                let pair = [table.value(operands[0], row), table.value(operands[operands.len() - 1], row)];
+                let quick = pair
+                    .iter()
+                    .all(|&word| mistake_in(word).is_none())
+                    .then(|| scalar(primitive, ty, &pair).ok())
+                    .flatten();
+                column.push(quick.map_or_else(|| self.operate(op, &pair[..operands.len()]), Ok)?);
+            }
+            return Ok(column);
         }
-        Ok(())
-    }
-
-    fn draw_in(&mut self, table: &mut Table, draw: Draw<'t>, operands: &[Arg], most: usize) -> Run<bool> {
-        let room = 4 * table.rows();
-        let (mut rows, mut weights, mut column) =
-            (Vec::with_capacity(room), Vec::with_capacity(room), Vec::with_capacity(room));
-        let (mut words, mut last, mut outcomes) = (Key::new(), Key::new(), Vec::with_capacity(8));
+        let mut known = Recent::new(table, operands);
         for row in 0..table.rows() {
-            table.read(operands, row, &mut words);
-            if row == 0 || words != last {
-                self.poll().and_then(|()| self.outcomes_of(draw, &words, &mut outcomes))?;
-                self.tick(Category::Arithmetic, outcomes.len());
-                std::mem::swap(&mut words, &mut last);
-            }
-            let is_kept = |word: Word| {
-                draw.only
-                    .is_none_or(|only| mistake_in(word).is_some() || self.compare(&draw.node.0.ty, word, only).is_eq())
-            };
-            for &(word, chance) in outcomes.iter().filter(|outcome| is_kept(outcome.0)) {
-                let weight = table.weights[row].times(chance);
-                rows.push(row as u32);
-                weights.push(if draw.only.is_some() { weight.meeting(word) } else { weight });
-                column.push(word);
-            }
-            if rows.len() > most {
-                return Ok(false);
-            }
+            column.push(known.get_or(row, || self.poll().and_then(|()| self.operate(op, row_of.read(row))))?);
         }
-        table.pick(&rows, weights);
-        table.columns.extend(draw.only.is_none().then_some(column));
-        // A list may have the same element twice.
-        table.may_repeat |= matches!(draw.node.0.kind, Kind::Draw(Distribution::Uniform | Distribution::Shuffle))
-            || draw.only.is_some();
-        Ok(true)
+        Ok(column)
     }
 }
 

@@ -125,12 +125,21 @@ pub enum Op<'t> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Draw<'t> {
     pub node: At<'t, Node>,
-    /// Whether the operands are the values and their weights in turn, and not those of the node.
-    pub listed: bool,
+    pub operands: Operands,
     /// Worlds with any other outcome are dropped.
     pub only: Option<Word>,
     /// If there is one, the last operand says how many of its values are used.
     pub symmetry: Option<Symmetry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operands {
+    /// Those of the node.
+    Own,
+    /// Each value and then its weight.
+    Listed,
+    /// The instances that it reads and then its other locals. Its chances are then the same at each step of a chain.
+    Parents,
 }
 
 pub struct Operation<'t> {

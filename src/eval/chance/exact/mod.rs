@@ -11,9 +11,12 @@ mod apply;
 mod blank;
 mod graph;
 mod ground;
+mod lump;
 mod plan;
+mod rows;
 mod run;
 mod sorts;
+mod spread;
 mod table;
 mod weight;
 
@@ -38,8 +41,9 @@ use crate::eval::{Cause, Fault, Key, Machine};
 use crate::syntax::plural;
 use crate::theory::{Kind, Primitive, Query, QueryKind, Type, Value, Word, from_real, real};
 
-/// Every way is tried with tables of this many rows, and then of so many times more.
-const FIRST_ROWS: usize = 4096;
+/// Every way is tried with tables of this many words, and then of so many times more, up to this share of the memory.
+const FIRST_WORDS: usize = 1 << 17;
+const TABLE_SHARE: u64 = 4;
 const GROWTH: usize = 16;
 
 /// How many instances of a variable a message names.
@@ -72,6 +76,9 @@ pub struct Shared {
     types: Vec<Type>,
     /// Those that spoilt values stand for, by their place and message.
     mistakes: IndexMap<(u32, String), Fault>,
+    /// The outcomes of draws; and where those of a draw are, by its operands and then its address.
+    outcomes: Vec<(Word, f64)>,
+    draws: FxHashMap<Key, std::ops::Range<usize>>,
     tables: FxHashMap<u128, Table>,
     table_words: u64,
 }
@@ -85,7 +92,9 @@ impl Shared {
     }
 
     pub fn words(&self) -> u64 {
-        self.table_words + 16 * self.values.len() as u64 + 32 * self.mistakes.len() as u64
+        self.table_words
+            + (16 * (self.values.len() + self.draws.len()) + 2 * self.outcomes.len()) as u64
+            + 32 * self.mistakes.len() as u64
     }
 }
 
@@ -98,9 +107,10 @@ struct Layout<'t> {
 impl<'t> Machine<'t> {
     pub(super) fn eliminate(&mut self, query: Option<&'t Query>, givens: &Givens<'t>) -> Attempt<Verdict> {
         let mut layouts = vec![self.lay_out(query, givens, FxHashMap::default())?];
-        let (mut most, mut crowded) = (FIRST_ROWS, Vec::new());
+        let limit = (self.limits.memory / size_of::<Word>() as u64 / TABLE_SHARE) as usize;
+        let (mut most, mut crowded) = (FIRST_WORDS, Vec::new());
         loop {
-            for at in (0..layouts.len()).rev().chain([1].into_iter().filter(|_| most == FIRST_ROWS)) {
+            for at in (0..layouts.len()).rev().chain([1].into_iter().filter(|_| most == FIRST_WORDS)) {
                 if at == layouts.len() {
                     let draws = layouts[0]
                         .graph
@@ -115,14 +125,14 @@ impl<'t> Machine<'t> {
                     }
                     layouts.push(self.lay_out(query, givens, symmetries)?);
                 }
-                match self.solve(&layouts[at], most) {
+                match self.solve(&layouts[at], most.min(limit)) {
                     Ok(table) => return self.verdict(query, &table),
                     Err(Halt::Fault(fault)) => return Err(fault.into()),
                     Err(Halt::Full(columns)) if at == 0 => crowded = columns,
                     Err(Halt::Full(_)) => {}
                 }
             }
-            if Table::words(most, 1) as u64 > self.limits.memory / 8 {
+            if most >= limit {
                 return Err(Setback::TooBig(self.too_big(&layouts[0].graph, &crowded)));
             }
             most *= GROWTH;
@@ -147,10 +157,12 @@ impl<'t> Machine<'t> {
                     .try_collect()?
             }
         };
-        Ok(Layout { graph: grounder.graph, results })
+        let mut graph = grounder.graph;
+        self.lump(&mut graph, &results)?;
+        Ok(Layout { graph, results })
     }
 
-    /// In one pass if that can be done with tables of the `most` rows, and else term by term.
+    /// In one pass if that can be done with tables of the `most` words, and else term by term.
     fn solve(&mut self, layout: &Layout<'t>, most: usize) -> Result<Table, Halt> {
         let mut solve = |results: &[Id]| {
             let roots = [&layout.graph.evidence, results].concat();
@@ -159,7 +171,7 @@ impl<'t> Machine<'t> {
                     machine: self,
                     graph: &layout.graph,
                     plan: &Plan::new(&layout.graph, &roots, order),
-                    most_rows: most,
+                    most_words: most,
                 }
                 .run()
             };

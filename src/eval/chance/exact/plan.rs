@@ -79,6 +79,10 @@ impl Hasher for Wide {
         self.0 = (mixed ^ mixed >> 64).rotate_left(59).wrapping_add(1);
     }
 
+    fn write_isize(&mut self, word: isize) {
+        self.write_u64(word as u64);
+    }
+
     fn write_usize(&mut self, word: usize) {
         self.write_u64(word as u64);
     }
@@ -95,8 +99,10 @@ impl Plan {
         let (mut uses, mut waiting, mut needed) = (vec![0u32; count], vec![0; count], vec![false; count]);
         roots.iter().for_each(|&root| needed[root] = true);
         for id in (0..count).rev() {
-            for operand in graph.nodes[id].operands().filter(|_| needed[id]).collect::<SmallVec<[_; 8]>>() {
-                (needed[operand], uses[operand], waiting[id]) = (true, uses[operand] + 1, waiting[id] + 1);
+            if needed[id] {
+                for operand in graph.nodes[id].operands() {
+                    (needed[operand], uses[operand], waiting[id]) = (true, uses[operand] + 1, waiting[id] + 1);
+                }
             }
         }
         let ends = uses.iter().scan(0, |total, &own| Some(*total + own as usize).inspect(|end| *total = *end));
@@ -114,7 +120,8 @@ impl Plan {
         let (live, steps) = ((order == Order::Oldest).then(BTreeSet::new), Vec::with_capacity(count));
         let mut planner =
             Planner { graph, users, starts, uses, waiting, table: vec![None; count], tables: Vec::new(), live, steps };
-        roots.iter().for_each(|&root| planner.reach(root));
+        let (mut path, mut ready) = (Vec::new(), Vec::new());
+        roots.iter().for_each(|&root| planner.reach(root, &mut path, &mut ready));
         Plan { ends: planner.tables.iter().flatten().map(|table| table.last).collect(), steps: planner.steps, outputs }
     }
 
@@ -137,8 +144,9 @@ impl Planner<'_, '_> {
         &self.users[self.starts[id]..self.starts[id + 1]]
     }
 
-    fn reach(&mut self, root: Id) {
-        let (mut path, mut ready) = (vec![(root, 0)], Vec::new());
+    /// `path` and `ready` are empty before and after.
+    fn reach(&mut self, root: Id, path: &mut Vec<(Id, usize)>, ready: &mut Vec<Id>) {
+        path.push((root, 0));
         // The part of the path that was taken up to finish with an old value.
         let mut detour = None;
         while let Some((id, next)) = path.last_mut() {
@@ -154,7 +162,7 @@ impl Planner<'_, '_> {
                     path.pop();
                     ready.extend(self.table[id].is_none().then_some(id));
                     while let Some(id) = ready.pop() {
-                        self.step(id, &mut ready);
+                        self.step(id, ready);
                     }
                     detour = detour.filter(|&depth| path.len() > depth);
                     if detour.is_none()

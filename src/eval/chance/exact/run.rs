@@ -11,9 +11,8 @@ use crate::eval::{Fault, Machine};
 const WORTH_KEEPING: usize = 300;
 const WORK_A_WORD: usize = 2;
 
-/// The share of the memory that kept tables may take, and that one table in the making may.
+/// The share of the memory that kept tables may take.
 const KEPT_SHARE: u64 = 16;
-const TABLE_SHARE: u64 = 4;
 
 pub enum Halt {
     Fault(Box<Fault>),
@@ -31,7 +30,7 @@ pub struct Runner<'r, 't> {
     pub machine: &'r mut Machine<'t>,
     pub graph: &'r Graph<'t>,
     pub plan: &'r Plan,
-    pub most_rows: usize,
+    pub most_words: usize,
 }
 
 struct Making {
@@ -51,8 +50,7 @@ impl Runner<'_, '_> {
     }
 
     fn most_rows(&self, columns: usize) -> usize {
-        let words = self.machine.limits.memory / size_of::<u64>() as u64 / TABLE_SHARE;
-        self.most_rows.min(words as usize / Table::words(1, columns + 1)).min(u32::MAX as usize / 2)
+        (self.most_words / Table::words(1, columns + 1)).min(u32::MAX as usize / 2)
     }
 
     /// The table that a step leaves, with its equal rows merged.
@@ -101,6 +99,7 @@ impl Runner<'_, '_> {
                 return Err(full());
             }
             step.dropped.iter().for_each(|&column| _ = making.table.columns.swap_remove(column as usize));
+
             making.table.may_repeat |= !step.dropped.is_empty();
             making.work = making.work.map(|work| work + making.table.rows());
             if making.table.rows() > WORTH_KEEPING { self.machine.check_limits() } else { self.machine.poll() }?;

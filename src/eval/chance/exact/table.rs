@@ -30,7 +30,9 @@ impl Table {
 
     /// Keeps these rows, repeats and all, with these weights.
     pub fn pick(&mut self, rows: &[u32], weights: Vec<Weight>) {
-        self.columns.iter_mut().for_each(|column| *column = rows.iter().map(|&row| column[row as usize]).collect());
+        if !rows.iter().copied().eq(0..self.rows() as u32) {
+            self.columns.iter_mut().for_each(|column| *column = rows.iter().map(|&row| column[row as usize]).collect());
+        }
         self.weights = weights;
     }
 

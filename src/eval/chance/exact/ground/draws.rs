@@ -3,32 +3,31 @@
 use smallvec::smallvec;
 
 use super::super::super::address;
-use super::super::graph::{Arg, Args, At, Draw, Op};
-use super::super::{Attempt, Setback};
+use super::super::Attempt;
+use super::super::graph::{Arg, Args, At, Draw, Op, Operands};
 use super::{Grounder, Term};
-use crate::eval::{Cause, Fault};
-use crate::theory::{Distribution, Node, from_real};
+use crate::theory::{Distribution, Kind, Node, from_real};
 
 /// A longer list is drawn from as it is, and not element by element.
 const MAX_LISTED: usize = 128;
 
+/// With more random locals than this, a draw is worked out part by part.
+const MAX_LOCALS: usize = 2;
+
 impl<'t> Grounder<'_, 't> {
     pub(super) fn draw(&mut self, distribution: Distribution, node: &'t Node) -> Attempt<Arg> {
-        let too_big = |setback| match setback {
-            Setback::Fault(fault) if fault.cause == Cause::OutOfMemory => Setback::TooBig(fault),
-            other => other,
-        };
-        let (mut args, listed) = match distribution {
+        let (mut args, operands) = match distribution {
+            Distribution::Shuffle => (smallvec![self.pack(node)?], Operands::Own),
+            _ if let Some(args) = self.parents(node)? => (args, Operands::Parents),
             Distribution::Uniform | Distribution::Weighted => {
-                let list = self.term(&node.args[0]).map_err(too_big)?;
+                let list = self.term(&node.args[0])?;
                 self.choices(distribution, &list)?
             }
-            Distribution::Shuffle => (smallvec![self.pack(node)?], false),
-            _ => (self.args(&node.args)?, false),
+            _ => (self.args(&node.args)?, Operands::Own),
         };
         let (symmetry, first) = (self.symmetries.get(&address(node)).copied(), args.first().copied());
         args.extend(symmetry.map(|_| self.used));
-        let value = Arg::Node(self.add(Op::Draw(Draw { node: At(node), listed, only: None, symmetry }), args)?);
+        let value = Arg::Node(self.add(Op::Draw(Draw { node: At(node), operands, only: None, symmetry }), args)?);
         if let Some(symmetry) = symmetry {
             self.used = self.emit(Op::Used(symmetry), smallvec![self.used, value])?;
         }
@@ -39,14 +38,35 @@ impl<'t> Grounder<'_, 't> {
         Ok(value)
     }
 
-    /// The operands of a draw from a list, and whether they are its values and weights.
-    fn choices(&mut self, distribution: Distribution, list: &Term<'t>) -> Attempt<(Args, bool)> {
+    /// The operands of a draw that is a function of a few instances and locals, if this is one.
+    fn parents(&mut self, node: &'t Node) -> Attempt<Option<Args>> {
+        let capture = self.machine.capture(node);
+        let Some((instances, slots)) = &capture.parents else { return Ok(None) };
+        let local = |&slot: &usize| if let Term::One(arg) = self.locals[self.frame + slot] { Some(arg) } else { None };
+        let Some(locals) = slots.iter().map(local).collect::<Option<Args>>() else { return Ok(None) };
+        // Under a condition, a call in it might never end for some of the rows.
+        let may_not_end = || node.own_parts().any(|part| matches!(part.kind, Kind::Call(_) | Kind::Query(_)));
+        if locals.iter().filter(|arg| arg.known().is_none()).count() > MAX_LOCALS
+            || !self.path.is_empty() && may_not_end()
+        {
+            return Ok(None);
+        }
+        let mut args = Args::new();
+        for instance in instances {
+            args.push(self.arg(instance)?);
+        }
+        args.extend(locals);
+        Ok(Some(args))
+    }
+
+    /// The operands of a draw from a list, in parts if that is short.
+    fn choices(&mut self, distribution: Distribution, list: &Term<'t>) -> Attempt<(Args, Operands)> {
         let is_long = matches!(list, Term::One(Arg::Known(word)) if super::mistake_in(*word).is_none() && self.machine.items(*word).len() > MAX_LISTED);
         let Some(items) = (!is_long).then(|| self.items(list)).flatten() else {
-            return Ok((smallvec![self.whole(list)?], false));
+            return Ok((smallvec![self.whole(list)?], Operands::Own));
         };
         if distribution == Distribution::Uniform {
-            return Ok((items.iter().flat_map(|item| [item.value, item.present]).collect(), true));
+            return Ok((items.iter().flat_map(|item| [item.value, item.present]).collect(), Operands::Listed));
         }
         let mut args = Args::with_capacity(items.len());
         for pair in items.chunks_exact(2) {
@@ -58,7 +78,7 @@ impl<'t> Grounder<'_, 't> {
             };
             args.extend([value, self.choose(pair[1].present, pair[1].value, zero)?]);
         }
-        Ok((args, true))
+        Ok((args, Operands::Listed))
     }
 
     /// What the instances so far have left of a shuffled list.
@@ -67,7 +87,7 @@ impl<'t> Grounder<'_, 't> {
         match self.packs.get(&id) {
             Some(&rest) => Ok(rest),
             None => {
-                let list = self.machine.pack(id, node).or_else(|fault: Box<Fault>| self.machine.spoil(fault))?;
+                let list = self.machine.pack(id, node).or_else(|fault| self.machine.spoil(fault))?;
                 Ok(Arg::Known(list))
             }
         }

@@ -1,13 +1,15 @@
 //! Instances: each is laid out once, and one with random arguments is a choice among those that it may be.
 
+use itertools::Itertools;
 use smallvec::smallvec;
 
-use super::super::graph::{Arg, Args, At, Op, mistake_in};
+use super::super::graph::{Arg, Args, At, BLANK, Op, Operands, mistake_in};
 use super::super::{Attempt, Setback};
 use super::{Grounder, Item, Term};
 use crate::eval::facts::Entry;
 use crate::eval::{Key, MAX_DEPTH};
-use crate::theory::{Node, Type, VariableId, Word};
+use crate::syntax::Span;
+use crate::theory::{Clause, Kind, Node, Primitive, Type, VariableId, Word};
 
 /// The most instances that one with random arguments may be.
 const MAX_CHOICES: usize = 1 << 16;
@@ -16,47 +18,79 @@ const MAX_CHOICES: usize = 1 << 16;
 const MAX_TOGETHER: usize = 12;
 
 impl<'t> Grounder<'_, 't> {
-    pub(super) fn instance_at(&mut self, id: VariableId, node: &'t Node, mut args: Args) -> Attempt<Term<'t>> {
-        let Some(at) = args.iter().position(|arg| arg.known().is_none()) else {
-            let words: Key = args.iter().filter_map(|arg| arg.known()).collect();
-            return match words.iter().find(|&&word| mistake_in(word).is_some()) {
-                Some(&spoilt) => Ok(Term::One(Arg::Known(spoilt))),
-                None => self.instance(id, &words).or_else(|setback| match setback {
-                    Setback::Fault(fault) => Ok(Term::One(Arg::Known(self.machine.spoil(fault.placed(node.span))?))),
-                    other => Err(other),
-                }),
-            };
-        };
-        let (argument, ty) = (args[at], &self.machine.theory.variable(id).parameters[at].1);
-        let values = self.values(argument, ty)?.filter(|values| values.len() <= MAX_CHOICES).ok_or(Setback::Tangled)?;
+    pub(super) fn instance_at(&mut self, id: VariableId, node: &'t Node, args: &[Arg]) -> Attempt<Term<'t>> {
+        if let Some(words) = args.iter().map(|arg| arg.known()).collect::<Option<Key>>() {
+            return self.instance_or_mistake(id, node, &words);
+        }
+        // The choices are numbered with the last argument varying fastest.
+        let (mut options, mut position, mut count) = (Vec::new(), Arg::Known(0), 1usize);
+        for (at, &argument) in args.iter().enumerate().rev() {
+            let ty = &self.machine.theory.variable(id).parameters[at].1;
+            let values = argument.known().map_or_else(|| self.values(argument, ty), |word| Ok(Some([word].into())))?;
+            let values =
+                values.filter(|values| values.len().saturating_mul(count) <= MAX_CHOICES).ok_or(Setback::Tangled)?;
+            if argument.known().is_none() {
+                let found = self.emit(
+                    Op::Find(At(ty)),
+                    std::iter::once(argument).chain(values.iter().map(|&value| Arg::Known(value))).collect(),
+                )?;
+                // A value that is none of them is outside the parameter's type.
+                let stray = self.emit(Op::Stray(id, at, At(node)), smallvec![argument])?;
+                let offsets = (0..values.len()).map(|own| Arg::Known((own * count) as Word));
+                let offset = self.emit(Op::Pick, offsets.chain([stray, found]).collect())?;
+                position = if position == Arg::Known(0) {
+                    offset
+                } else {
+                    self.emit(Op::Add(false), smallvec![position, offset])?
+                };
+            }
+            count *= values.len();
+            options.insert(0, values);
+        }
         let (start, mut branches, mut shares) = (self.graph.nodes.len(), Args::new(), false);
-        for &value in values.iter() {
-            let before = self.graph.nodes.len();
-            args[at] = Arg::Known(value);
-            let branch = self.instance_at(id, node, args.clone())?;
+        for words in options.iter().map(|values| values.iter().copied()).multi_cartesian_product() {
+            let (before, branch) = (self.graph.nodes.len(), self.instance_or_mistake(id, node, &words)?);
             branches.push(self.whole(&branch)?);
             shares |= self.graph.nodes[before..]
                 .iter()
                 .flat_map(|own| own.operands())
                 .any(|operand| (start..before).contains(&operand));
         }
-        // A value that is none of them is outside the parameter's type.
-        let stray = self.emit(Op::Stray(id, at, At(node)), smallvec![argument])?;
-        let known = values.iter().map(|&value| Arg::Known(value));
-        if shares && branches.len() <= MAX_TOGETHER {
-            let position = self.emit(Op::Find(At(ty)), std::iter::once(argument).chain(known).collect())?;
-            let chosen = self.add(Op::Pick, branches.into_iter().chain([stray, position]).collect())?;
-            return Ok(Term::One(Arg::Node(chosen)));
+        if shares && count <= MAX_TOGETHER {
+            // The last tend to draw the most, and leave least for the others to add.
+            let backwards =
+                self.emit(Op::Pick, (0..count).rev().map(|own| Arg::Known(own as Word)).chain([position]).collect())?;
+            return self.emit(Op::Pick, branches.into_iter().rev().chain([backwards]).collect()).map(Term::One);
         }
-        let chain = known.zip(branches).try_fold(stray, |before, (value, branch)| {
-            let differs = self.emit(Op::Find(At(ty)), smallvec![argument, value])?;
-            self.emit(Op::Pick, smallvec![branch, before, differs])
+        let chain = (0..).zip(branches).try_fold(position, |before, (number, branch)| {
+            let differs = self.emit(Op::Find(At(&Type::Int)), smallvec![position, Arg::Known(number)])?;
+            if number == 0 {
+                self.emit(Op::Pick, smallvec![branch, Arg::Known(BLANK), differs])
+            } else {
+                self.emit(Op::Pick, smallvec![branch, before, differs])
+            }
         });
         chain.map(Term::One)
     }
 
-    pub(super) fn instance(&mut self, id: VariableId, arguments: &[Word]) -> Attempt<Term<'t>> {
-        let number = self.machine.number(id, arguments)?;
+    fn instance_or_mistake(&mut self, id: VariableId, node: &'t Node, arguments: &[Word]) -> Attempt<Term<'t>> {
+        if let Some(&spoilt) = arguments.iter().find(|&&word| mistake_in(word).is_some()) {
+            return Ok(Term::One(Arg::Known(spoilt)));
+        }
+        match self.machine.number(id, arguments) {
+            Ok(number) => self.numbered(id, number, arguments, node.span),
+            Err(fault) => Ok(Term::One(Arg::Known(self.machine.spoil(fault.placed(node.span))?))),
+        }
+    }
+
+    /// `span` is where it is read.
+    pub(super) fn numbered(
+        &mut self,
+        id: VariableId,
+        number: u64,
+        arguments: &[Word],
+        span: Span,
+    ) -> Attempt<Term<'t>> {
         match self.instances.entry((id, number)) {
             std::collections::hash_map::Entry::Occupied(known) => return known.get().clone().ok_or(Setback::Tangled),
             std::collections::hash_map::Entry::Vacant(place) => place.insert(None),
@@ -70,8 +104,7 @@ impl<'t> Grounder<'_, 't> {
             (None, _) if self.is_filtering => return Err(Setback::Tangled),
             (None, _) => {
                 let fault = self.machine.undefined(id, &self.machine.show_instance(id, arguments));
-                self.instances.remove(&(id, number));
-                return Err(fault.into());
+                Term::One(Arg::Known(self.machine.spoil(fault.placed(span))?))
             }
             (Some(definition), _) => {
                 if self.machine.registers.depth >= MAX_DEPTH {
@@ -84,7 +117,12 @@ impl<'t> Grounder<'_, 't> {
                 self.machine.registers.depth += u64::from(function.recursive);
                 let term = self.in_frame(function, arguments.iter().map(|&word| Term::One(Arg::Known(word))));
                 self.machine.registers.depth -= u64::from(function.recursive);
-                let term = self.checked(id, arguments, term?)?;
+                // A value that the facts give has been checked already.
+                let term = if entry.is_some_and(|entry| entry.known.is_some()) {
+                    term?
+                } else {
+                    self.checked(id, arguments, term?)?
+                };
                 let term = entry.map_or(Ok(term.clone()), |entry| self.observed(entry, &term, first))?;
                 (self.owner, self.path) = (owner, path);
                 term
@@ -121,8 +159,27 @@ impl<'t> Grounder<'_, 't> {
         };
         let node = &self.graph.nodes[id];
         let (Op::Draw(draw), args) = (node.op, node.args.clone()) else { return Ok(false) };
+        let over = |list: &'t Node| match &list.kind {
+            Kind::Loop(each)
+                if let (Clause::For(slot, source), Kind::Local(value)) = (&each.clauses[0], &each.yields[0].kind)
+                    && slot == value =>
+            {
+                source
+            }
+            _ => list,
+        };
+        if draw
+            .node
+            .0
+            .args
+            .last()
+            .map(over)
+            .is_some_and(|list| matches!(list.kind, Kind::Apply(Primitive::Values)) && list.ty.element() == ty)
+        {
+            return Ok(true);
+        }
         let mut values = args[..args.len() - usize::from(draw.symmetry.is_some())].iter().step_by(2);
-        Ok(draw.listed
+        Ok(draw.operands == Operands::Listed
             && values
                 .all(|value| value.known().is_some() && self.is_within(&Term::One(*value), ty).is_ok_and(|own| own)))
     }

@@ -9,10 +9,11 @@ mod instances;
 mod lists;
 mod support;
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::super::givens::{Filter, Givens};
@@ -21,7 +22,7 @@ use super::graph::{Arg, Args, At, Graph, Id, Op, Operation, mistake_in};
 use super::sorts::{Sorts, Symmetry};
 use super::{Attempt, Setback};
 use crate::eval::interpret::stack_address;
-use crate::eval::{Cause, Fault, Machine};
+use crate::eval::{Cause, Fault, Key, Machine};
 use crate::theory::{Function, Kind, Node, Primitive, Query, VariableId, Word};
 
 /// About what an operation takes, in the graph and in a plan.
@@ -56,8 +57,8 @@ pub struct Grounder<'g, 't> {
     owner: Option<usize>,
     /// `None` while one is being laid out.
     instances: FxHashMap<Instance, Option<Term<'t>>>,
-    /// Each operation by its operands, so that none is done twice.
-    known: FxHashMap<(Op<'t>, Args), Id>,
+    /// Each operation by the hash of it and its operands, so that none is done twice.
+    known: FxHashMap<u64, Id>,
     supports: FxHashMap<Id, Option<Rc<[Word]>>>,
     /// What is left of each shuffled list.
     packs: FxHashMap<VariableId, Arg>,
@@ -105,7 +106,14 @@ impl<'g, 't> Grounder<'g, 't> {
                     let holds = self.arg(test)?;
                     self.require(holds)?;
                 }
-                Filter::Entry(entry, _) => _ = self.instance(entry.variable, &self.machine.arguments(entry))?,
+                Filter::Entry(entry, span) => {
+                    _ = self.numbered(
+                        entry.variable,
+                        self.machine.number_of(entry),
+                        &self.machine.arguments(entry),
+                        span,
+                    )?
+                }
             }
         }
         self.is_filtering = false;
@@ -117,9 +125,7 @@ impl<'g, 't> Grounder<'g, 't> {
 
     pub fn add(&mut self, op: Op<'t>, args: Args) -> Attempt<Id> {
         if self.graph.nodes.len().is_multiple_of(1024) {
-            self.machine
-                .check_memory(OPERATION_WORDS * self.graph.nodes.len())
-                .map_err(|fault| Setback::TooBig(fault))?;
+            self.machine.check_memory(OPERATION_WORDS * self.graph.nodes.len()).map_err(Setback::TooBig)?;
         }
         self.graph.nodes.push(Operation { op, args, owner: self.owner });
         Ok(self.graph.nodes.len() - 1)
@@ -135,13 +141,21 @@ impl<'g, 't> Grounder<'g, 't> {
 
     /// The result of an operation: at once if its operands are known.
     fn emit(&mut self, op: Op<'t>, args: Args) -> Attempt<Arg> {
-        if let Some(words) = args.iter().map(|arg| arg.known()).collect::<Option<SmallVec<[_; 8]>>>() {
-            return Ok(Arg::Known(self.machine.operate_once(op, &words)?));
+        if args.iter().all(|arg| arg.known().is_some()) {
+            let mut words = Key::new();
+            args.iter().for_each(|arg| words.extend(arg.known()));
+            // Equal lists must be one, for the tables that they go into to be shared.
+            let word = if let Op::List(_) = op {
+                self.machine.operate(op, &words)
+            } else {
+                self.machine.operate_once(op, &words)
+            };
+            return Ok(Arg::Known(word?));
         }
-        let next = self.graph.nodes.len();
-        match *self.known.entry((op, args.clone())).or_insert(next) {
-            id if id == next => self.add(op, args).map(Arg::Node),
-            id => Ok(Arg::Node(id)),
+        let id = *self.known.entry(FxBuildHasher.hash_one((op, &args))).or_insert(self.graph.nodes.len());
+        match self.graph.nodes.get(id) {
+            Some(same) if same.op == op && same.args == args => Ok(Arg::Node(id)),
+            _ => self.add(op, args).map(Arg::Node),
         }
     }
 
@@ -207,7 +221,7 @@ impl<'g, 't> Grounder<'g, 't> {
             Kind::Draw(distribution) => self.draw(*distribution, node)?,
             Kind::Instance(id) => {
                 let args = self.args(&node.args)?;
-                return self.instance_at(*id, node, args);
+                return self.instance_at(*id, node, &args);
             }
             Kind::Call(id) => return self.call(self.machine.theory.function(*id), node),
             Kind::Apply(primitive) if !primitive.is_scalar() || *primitive == Primitive::Convert => {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::super::Attempt;
-use super::super::graph::{Arg, Id, Op, mistake_in};
+use super::super::graph::{Arg, Id, Op, Operands, mistake_in};
 use super::Grounder;
 use crate::theory::{Type, Word};
 
@@ -65,7 +65,9 @@ impl Grounder<'_, '_> {
             Op::Select | Op::After => return Ok(union(&mut args[1..].iter())),
             Op::Pick => return Ok(union(&mut args[..args.len() - 1].iter())),
             Op::Stray(..) => return Ok(Some(Rc::new([]))),
-            Op::Draw(draw) if draw.listed => return Ok(union(&mut args.chunks_exact(2).map(|pair| &pair[0]))),
+            Op::Draw(draw) if draw.operands == Operands::Listed => {
+                return Ok(union(&mut args.chunks_exact(2).map(|pair| &pair[0])));
+            }
             // With its guard taken apart from its arguments, a call might never end.
             Op::Guarded(_) if args.last() != Some(&Arg::TRUE) => return Ok(None),
             _ => {}
@@ -88,14 +90,14 @@ impl Grounder<'_, '_> {
             self.machine.hold();
             return Ok(all.map(|list| self.machine.items(list).into()));
         };
-        let (mut results, mut outcomes) = (Vec::new(), Vec::new());
+        let mut results = Vec::new();
         for words in operands.iter().map(|own| own.iter().copied()).multi_cartesian_product() {
             self.machine.poll()?;
             match op {
-                Op::Draw(draw) => self
-                    .machine
-                    .outcomes_of(draw, &words, &mut outcomes)
-                    .map(|()| results.extend(outcomes.iter().map(|own| own.0)))?,
+                Op::Draw(draw) => {
+                    let own = self.machine.outcomes_of(draw, &words)?;
+                    results.extend(self.machine.chance.shared.outcomes[own].iter().map(|own| own.0));
+                }
                 _ => results.push(self.machine.operate(op, &words)?),
             }
             if results.len() > 20 * MAX_TRIED {
