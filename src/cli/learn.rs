@@ -33,7 +33,6 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
     let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain([&args.examples]);
     let inputs = inputs.chain(&args.cost_on).chain(&args.script).map(PathBuf::as_path).collect_vec();
-    earlier_results(&args.out, &inputs)?;
 
     let file = pool.install(|| Examples::labelled(&args.examples, model, *decision, options))?;
 
@@ -44,6 +43,7 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         timer.start();
     }
     stop_on_interrupt(&limits.stop)?;
+    earlier_results(&args.out, &inputs)?;
 
     let minimize = if let Least::Cost = args.minimize { Minimize::Cost } else { Minimize::Error };
     let goal = Goal {

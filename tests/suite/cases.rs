@@ -57,7 +57,7 @@ fn check(size: &str, back_end: &[&str]) {
     let all = read("tests/cases/cases.jsonl");
     let cases: Vec<Json> =
         all.lines().map(|line| line.parse().unwrap()).filter(|case: &Json| case["size"] == size).collect();
-    assert!(cases.len() > 40);
+    assert!(cases.len() > 15);
     let outputs = cases.iter().map(|case| (case, run(case, back_end)));
     let failures: Vec<_> =
         outputs.filter(|(case, output)| !passes(case, output)).map(|(case, output)| (&case["name"], output)).collect();
@@ -72,6 +72,11 @@ fn small_compiled() {
 #[test]
 fn small_interpreted() {
     check("small", &["--interpret"]);
+}
+
+#[test]
+fn large() {
+    check("large", &[]);
 }
 
 #[test]

@@ -5,14 +5,13 @@ use itertools::Itertools;
 use super::givens::{Filter, Givens};
 use super::query::Verdict;
 use crate::eval::{Fault, Key, Machine, Run};
-use crate::syntax::Diagnostic;
-use crate::theory::Query;
+use crate::syntax::{Diagnostic, Span};
 
 /// The most givens that are named.
 const MOST_NAMED: usize = 8;
 
 impl<'t> Machine<'t> {
-    pub(super) fn impossible(&mut self, query: &Query, givens: &Givens<'t>) -> Box<Fault> {
+    pub(super) fn impossible(&mut self, givens: &Givens<'t>) -> Box<Fault> {
         let (mut mistake, mut facts) =
             (Diagnostic::unplaced("these givens cannot hold: no world agrees with them all"), Vec::new());
         let conflict = self.conflict(givens).unwrap_or_else(|_| givens.filters.clone());
@@ -32,8 +31,9 @@ impl<'t> Machine<'t> {
                 .into_iter()
                 .filter(|entry| entry.set || self.theory.variable(entry.variable).definition.is_none()),
         );
-        let spans = if spans.is_empty() { query.givens.iter().map(|given| given.node().span).collect() } else { spans };
-        mistake = spans.into_iter().dedup().fold(mistake, |mistake, span| mistake.also_at(span, ""));
+        spans.dedup();
+        mistake.span = spans.pop().unwrap_or(Span::NOWHERE);
+        mistake = spans.into_iter().fold(mistake, |mistake, span| mistake.also_at(span, "it conflicts with this"));
         for (entries, what) in
             [(&facts[..tested], "the facts in conflict are"), (&facts[tested..], "it is also given that")]
         {

@@ -48,7 +48,7 @@ impl<'t> Machine<'t> {
             None => self.exactly(Some(query), &givens)?,
         };
         match verdict {
-            Verdict::Impossible => Err(self.impossible(query, &givens)),
+            Verdict::Impossible => Err(self.impossible(&givens)),
             Verdict::Mean(mean) if !mean.is_finite() => {
                 Err(Fault::mistake("this expectation is not a finite number".into()))
             }

@@ -196,9 +196,7 @@ impl<'t> Machine<'t> {
                 }
                 return Ok(true);
             }
-            Op::Select | Op::Pick => {
-                let (chooser, choices) = if op == Op::Select { operands.split_first() } else { operands.split_last() }
-                    .expect("it has a position");
+            _ if let Some((chooser, choices)) = op.choice(operands) => {
                 let chosen = |row| {
                     let position = table.value(*chooser, row);
                     choices.get(position as usize).map_or(position, |&choice| table.value(choice, row))

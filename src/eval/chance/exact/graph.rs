@@ -162,6 +162,15 @@ impl Op<'_> {
         !matches!(self, Op::Require | Op::Gain(..) | Op::Draw(Draw { only: Some(_), .. }))
     }
 
+    /// If it chooses: the operand that gives the position, and those that are chosen among.
+    pub fn choice<'a>(&self, operands: &'a [Arg]) -> Option<(&'a Arg, &'a [Arg])> {
+        match self {
+            Op::Select => operands.split_first(),
+            Op::Pick => operands.split_last(),
+            _ => None,
+        }
+    }
+
     /// Whether it can make more rows of a table.
     pub fn spreads(&self) -> bool {
         matches!(self, Op::Draw(Draw { only: None, .. }))

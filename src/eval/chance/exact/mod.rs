@@ -12,6 +12,7 @@ mod blank;
 mod graph;
 mod ground;
 mod lump;
+mod mixture;
 mod plan;
 mod rows;
 mod run;

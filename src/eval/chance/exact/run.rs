@@ -3,7 +3,8 @@
 
 use super::blank::blank_unused;
 use super::graph::{Graph, Id};
-use super::plan::Plan;
+use super::mixture::mix;
+use super::plan::{Plan, Step};
 use super::table::Table;
 use crate::eval::{Fault, Machine};
 
@@ -66,46 +67,46 @@ impl Runner<'_, '_> {
                 }
             }
         }
-        for &number in chain.iter().rev() {
-            let (step, op) = (&plan.steps[number], self.graph.nodes[plan.steps[number].node].op);
-            let full = || {
-                Halt::Full(
-                    step.inputs.iter().flat_map(|&input| plan.columns(self.graph, input)).chain([step.node]).collect(),
-                )
-            };
-            if let Some(&before) =
-                step.inputs.first().filter(|_| step.inputs.len() > 1 || op.spreads() || making.table.columns.len() == 1)
-            {
-                self.settle(&mut making, before);
-                if (step.inputs.len() > 1 || op.spreads()) && blank_unused(&mut making.table, self.graph, plan, before)
-                {
-                    making.work = None;
-                }
+        chain.iter().rev().try_for_each(|&number| self.step(&mut making, &plan.steps[number]))?;
+        self.settle(&mut making, last);
+        Ok(making)
+    }
+
+    fn step(&mut self, making: &mut Making, step: &Step) -> Result<(), Halt> {
+        let (graph, plan, op) = (self.graph, self.plan, self.graph.nodes[step.node].op);
+        let full = || {
+            Halt::Full(step.inputs.iter().flat_map(|&input| plan.columns(graph, input)).chain([step.node]).collect())
+        };
+        let grows = step.inputs.len() > 1 || op.spreads();
+        if let Some(&before) = step.inputs.first().filter(|_| grows || making.table.columns.len() == 1) {
+            self.settle(making, before);
+            if grows && blank_unused(&mut making.table, graph, plan, before) {
+                making.work = None;
             }
-            for &input in step.inputs.iter().skip(1) {
-                let other = self.table(input)?;
-                let (rows, columns) = (
-                    making.table.rows().saturating_mul(other.table.rows()),
-                    making.table.columns.len() + other.table.columns.len(),
-                );
-                if rows > self.most_rows(columns) {
+        }
+        let mut is_done = false;
+        for &input in step.inputs.iter().skip(1) {
+            let other = self.table(input)?;
+            let most = self.most_rows(making.table.columns.len() + other.table.columns.len());
+            is_done = mix(&mut making.table, &other.table, op, step, most);
+            if !is_done {
+                if making.table.rows().saturating_mul(other.table.rows()) > most {
                     return Err(full());
                 }
                 making.table.join(other.table);
-                making.work = making.work.zip(other.work).map(|(own, theirs)| own + theirs + rows);
             }
-            let most = self.most_rows(making.table.columns.len());
-            if making.table.rows() > most || !self.machine.apply_to(&mut making.table, op, &step.operands, most)? {
-                return Err(full());
-            }
-            step.dropped.iter().for_each(|&column| _ = making.table.columns.swap_remove(column as usize));
-
-            making.table.may_repeat |= !step.dropped.is_empty();
-            making.work = making.work.map(|work| work + making.table.rows());
-            if making.table.rows() > WORTH_KEEPING { self.machine.check_limits() } else { self.machine.poll() }?;
+            making.work = making.work.zip(other.work).map(|(own, theirs)| own + theirs + making.table.rows());
         }
-        self.settle(&mut making, last);
-        Ok(making)
+        let most = self.most_rows(making.table.columns.len());
+        if making.table.rows() > most
+            || !is_done && !self.machine.apply_to(&mut making.table, op, &step.operands, most)?
+        {
+            return Err(full());
+        }
+        step.dropped.iter().for_each(|&column| _ = making.table.columns.swap_remove(column as usize));
+        making.table.may_repeat |= !step.dropped.is_empty();
+        making.work = making.work.map(|work| work + making.table.rows());
+        Ok(if making.table.rows() > WORTH_KEEPING { self.machine.check_limits() } else { self.machine.poll() }?)
     }
 
     fn settle(&mut self, making: &mut Making, step: usize) {

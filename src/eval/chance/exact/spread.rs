@@ -98,6 +98,7 @@ impl<'t> Machine<'t> {
             shared.outcomes.clear();
             shared.draws.clear();
         }
+        let is_common = operands.iter().all(|operand| operand.known().is_some());
         let room = if draw.only.is_some() { table.rows() } else { 4 * table.rows() };
         let (mut rows, mut weights, mut column) = (Vec::with_capacity(room), Vec::with_capacity(room), Vec::new());
         let (mut row_of, mut known) = (Reader::new(table, operands), Recent::new(table, operands));
@@ -106,14 +107,17 @@ impl<'t> Machine<'t> {
             if draw.only.is_none() && rows.len() + own.len() > most {
                 return Ok(false);
             }
+            // Chances that are the same on every row need only be in proportion, and even ones are then exact.
+            let outcomes = &self.chance.shared.outcomes[own];
+            let unit = if is_common { outcomes.iter().map(|own| own.1).fold(0.0, f64::max) * outcomes.len().next_power_of_two() as f64 } else { 1.0 };
             column.reserve(if draw.only.is_none() && row == 0 { room } else { 0 });
-            for &(word, chance) in &self.chance.shared.outcomes[own] {
+            for &(word, chance) in outcomes {
                 match draw.only {
                     None => column.push(word),
                     Some(only) if mistake_in(word).is_some() || self.compare(&draw.node.0.ty, word, only).is_eq() => {}
                     Some(_) => continue,
                 }
-                let weight = table.weights[row].times(chance);
+                let weight = table.weights[row].times(chance / unit);
                 rows.push(row as u32);
                 weights.push(if draw.only.is_some() { weight.meeting(word) } else { weight });
             }

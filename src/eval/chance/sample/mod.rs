@@ -108,7 +108,7 @@ impl<'t> Machine<'t> {
             };
             let mistake =
                 Diagnostic::unplaced(format!("these givens are too unlikely to sample: of {count} worlds, {worth}"));
-            let mistake = query.givens.iter().fold(mistake, |mistake, given| mistake.also_at(given.node().span, ""));
+            
             return Err(mistake
                 .hint("take more samples, or give the values of drawn variables in place of what follows from them")
                 .into());

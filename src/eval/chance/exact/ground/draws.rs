@@ -15,6 +15,7 @@ const MAX_LISTED: usize = 128;
 const MAX_LOCALS: usize = 2;
 
 impl<'t> Grounder<'_, 't> {
+    #[inline(never)]
     pub(super) fn draw(&mut self, distribution: Distribution, node: &'t Node) -> Attempt<Arg> {
         let (mut args, operands) = match distribution {
             Distribution::Shuffle => (smallvec![self.pack(node)?], Operands::Own),

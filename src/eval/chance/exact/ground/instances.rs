@@ -18,10 +18,19 @@ const MAX_CHOICES: usize = 1 << 16;
 const MAX_TOGETHER: usize = 12;
 
 impl<'t> Grounder<'_, 't> {
-    pub(super) fn instance_at(&mut self, id: VariableId, node: &'t Node, args: &[Arg]) -> Attempt<Term<'t>> {
-        if let Some(words) = args.iter().map(|arg| arg.known()).collect::<Option<Key>>() {
-            return self.instance_or_mistake(id, node, &words);
+    #[inline(never)]
+    pub(super) fn instance(&mut self, id: VariableId, node: &'t Node) -> Attempt<Term<'t>> {
+        let (args, mut words) = (self.args(&node.args)?, Key::new());
+        args.iter().for_each(|arg| words.extend(arg.known()));
+        if words.len() == args.len() {
+            self.instance_or_mistake(id, node, &words)
+        } else {
+            self.any_of(id, node, &args)
         }
+    }
+
+    #[inline(never)]
+    fn any_of(&mut self, id: VariableId, node: &'t Node, args: &[Arg]) -> Attempt<Term<'t>> {
         // The choices are numbered with the last argument varying fastest.
         let (mut options, mut position, mut count) = (Vec::new(), Arg::Known(0), 1usize);
         for (at, &argument) in args.iter().enumerate().rev() {
@@ -133,6 +142,7 @@ impl<'t> Grounder<'_, 't> {
     }
 
     /// An instance's value, or a mistake where that is outside its variable's type.
+    #[inline(never)]
     fn checked(&mut self, id: VariableId, arguments: &[Word], term: Term<'t>) -> Attempt<Term<'t>> {
         let ty = &self.machine.theory.variable(id).ty;
         if !ty.has(|part| matches!(part, Type::Range(_))) || self.is_within(&term, ty)? {
@@ -185,6 +195,7 @@ impl<'t> Grounder<'_, 't> {
     }
 
     /// Keeps the worlds that an entry allows. If it leaves one value, what follows depends on that and not on the draws.
+    #[inline(never)]
     fn observed(&mut self, entry: Entry, term: &Term<'t>, first: usize) -> Attempt<Term<'t>> {
         let value = self.whole(term)?;
         let is_own =

@@ -31,6 +31,7 @@ impl Item {
 
 impl<'g, 't> Grounder<'g, 't> {
     /// A term as one value.
+    #[inline(never)]
     pub(super) fn whole(&mut self, term: &Term<'t>) -> Attempt<Arg> {
         let (items, node) = match term {
             Term::One(arg) => return Ok(*arg),
@@ -69,6 +70,7 @@ impl<'g, 't> Grounder<'g, 't> {
     }
 
     /// The primitives that are not on scalars.
+    #[inline(never)]
     pub(super) fn on_lists(&mut self, primitive: Primitive, node: &'t Node) -> Attempt<Term<'t>> {
         if primitive == Primitive::List {
             let items = self.args(&node.args)?.into_iter().map(Item::sure).collect();
@@ -151,6 +153,7 @@ impl<'g, 't> Grounder<'g, 't> {
         Ok(one.map(Term::One))
     }
 
+    #[inline(never)]
     pub(super) fn reduce(&mut self, each: &'t Loop, node: &'t Node) -> Attempt<Term<'t>> {
         let capture = self.machine.capture(node);
         let is_known = |local: &(usize, &Type)| matches!(self.locals[self.frame + local.0], Term::One(Arg::Known(_)));

@@ -140,6 +140,7 @@ impl<'g, 't> Grounder<'g, 't> {
     }
 
     /// The result of an operation: at once if its operands are known.
+    #[inline(never)]
     fn emit(&mut self, op: Op<'t>, args: Args) -> Attempt<Arg> {
         if args.iter().all(|arg| arg.known().is_some()) {
             let mut words = Key::new();
@@ -195,46 +196,57 @@ impl<'g, 't> Grounder<'g, 't> {
         nodes.iter().try_for_each(|node| self.arg(node).map(|arg| args.push(arg))).map(|()| args)
     }
 
+    /// A chain recurses through here once a link, so all but the commonest cases are kept out of its frame.
     fn term(&mut self, node: &'t Node) -> Attempt<Term<'t>> {
         node.tick().into_iter().for_each(|category| self.machine.tick(category, 1));
-        Ok(Term::One(match &node.kind {
-            Kind::Literal(word) => Arg::Known(*word),
-            Kind::Local(slot) => return Ok(self.locals[self.frame + slot].clone()),
-            Kind::Const(id) => Arg::Known(self.machine.constant(*id).or_else(|fault| self.machine.spoil(fault))?),
-            Kind::Let(slot) => {
-                let value = self.term(&node.args[0])?;
-                self.locals[self.frame + slot] = value.clone();
-                let body = self.term(&node.args[1])?;
-                return self.after(&value, body);
-            }
-            Kind::If => match self.arg(&node.args[0])? {
-                Arg::Known(truth @ (0 | 1)) => return self.term(&node.args[2 - truth as usize]),
-                spoilt @ Arg::Known(_) => spoilt,
-                condition => {
-                    let then = self.under(condition, true, |this| this.arg(&node.args[1]))?;
-                    let otherwise = self.under(condition, false, |this| this.arg(&node.args[2]))?;
-                    self.choose(condition, then, otherwise)?
-                }
-            },
-            Kind::Loop(each) => return self.reduce(each, node),
-            Kind::Query(_) => self.opaque(node)?,
-            Kind::Draw(distribution) => self.draw(*distribution, node)?,
-            Kind::Instance(id) => {
-                let args = self.args(&node.args)?;
-                return self.instance_at(*id, node, &args);
-            }
-            Kind::Call(id) => return self.call(self.machine.theory.function(*id), node),
+        match &node.kind {
+            Kind::Literal(word) => Ok(Term::One(Arg::Known(*word))),
+            Kind::Local(slot) => Ok(self.locals[self.frame + slot].clone()),
+            Kind::Let(slot) => self.binding(*slot, node),
+            Kind::If => self.conditional(node),
+            Kind::Loop(each) => self.reduce(each, node),
+            Kind::Instance(id) => self.instance(*id, node),
+            Kind::Call(id) => self.call(self.machine.theory.function(*id), node),
             Kind::Apply(primitive) if !primitive.is_scalar() || *primitive == Primitive::Convert => {
-                return self.on_lists(*primitive, node);
+                self.on_lists(*primitive, node)
             }
-            Kind::Apply(_) | Kind::Field(_) | Kind::Ask(..) => {
-                let args = self.args(&node.args)?;
-                self.emit(Op::Perform(At(node)), args)?
+            _ => self.step(node).map(Term::One),
+        }
+    }
+
+    #[inline(never)]
+    fn step(&mut self, node: &'t Node) -> Attempt<Arg> {
+        match node.kind {
+            Kind::Const(id) => Ok(Arg::Known(self.machine.constant(id).or_else(|fault| self.machine.spoil(fault))?)),
+            Kind::Query(_) => self.opaque(node),
+            Kind::Draw(distribution) => self.draw(distribution, node),
+            _ => self.args(&node.args).and_then(|args| self.emit(Op::Perform(At(node)), args)),
+        }
+    }
+
+    #[inline(never)]
+    fn binding(&mut self, slot: usize, node: &'t Node) -> Attempt<Term<'t>> {
+        let value = self.term(&node.args[0])?;
+        self.locals[self.frame + slot] = value.clone();
+        let body = self.term(&node.args[1])?;
+        self.after(&value, body)
+    }
+
+    #[inline(never)]
+    fn conditional(&mut self, node: &'t Node) -> Attempt<Term<'t>> {
+        match self.arg(&node.args[0])? {
+            Arg::Known(truth @ (0 | 1)) => self.term(&node.args[2 - truth as usize]),
+            spoilt @ Arg::Known(_) => Ok(Term::One(spoilt)),
+            condition => {
+                let then = self.under(condition, true, |this| this.arg(&node.args[1]))?;
+                let otherwise = self.under(condition, false, |this| this.arg(&node.args[2]))?;
+                self.choose(condition, then, otherwise).map(Term::One)
             }
-        }))
+        }
     }
 
     /// `body`, unless there is a mistake in a value that `let` has worked out before it.
+    #[inline(never)]
     fn after(&mut self, value: &Term<'t>, body: Term<'t>) -> Attempt<Term<'t>> {
         let parts: Args = match value {
             Term::One(arg) => smallvec![*arg],
@@ -272,6 +284,7 @@ impl<'g, 't> Grounder<'g, 't> {
         self.emit(Op::Guarded(At(node)), args)
     }
 
+    #[inline(never)]
     fn call(&mut self, function: &'t Function, node: &'t Node) -> Attempt<Term<'t>> {
         let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<SmallVec<[_; 4]>>>()?;
         // Inside the function, the elements of a list can be taken one at a time.
