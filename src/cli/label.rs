@@ -74,7 +74,9 @@ pub fn with_labels(
     if bare.is_empty() {
         return Ok(text);
     }
-    let how = options.samples.map_or("exactly".into(), |count| format!("from {}", plural(count as usize, "sample")));
+    let how = options
+        .samples
+        .map_or("by the theory as it is written".into(), |count| format!("from {}", plural(count as usize, "sample")));
     note(format!("note: labelling {} {how}\n", plural(bare.len(), "situation")));
     let replies = with_server(model, Entry::Decision(decision), bare.len(), options, |server, crew| {
         server.replies(crew, &bare, options)

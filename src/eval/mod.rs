@@ -180,6 +180,12 @@ impl<'t> Machine<'t> {
         self.registers.clock[category as usize] += count as u64;
     }
 
+    fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (clock, result) = (self.registers.clock, work(self));
+        self.registers.clock = clock;
+        result
+    }
+
     /// Looks at the limits now and then.
     #[inline]
     fn poll(&mut self) -> Run<()> {

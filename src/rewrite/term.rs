@@ -83,6 +83,13 @@ impl Scoped for Resolver<'_> {
             op => op,
         };
         let term = Expr::at(expr.span(), op, self.descend(expr).args().to_vec());
+        // What is derived from an estimate is derived from the question that it estimates.
+        let is_count = |arg: &&Expr| matches!(arg.op(), Op::Label(_));
+        let term = if is_query(&term) {
+            term.with_args(term.args().iter().filter(|arg| !is_count(arg)).cloned())
+        } else {
+            term
+        };
         if is_query(&term) && term.args().len() == 1 {
             term.with_args([term.args()[0].clone(), Expr::leaf(Op::Givens)])
         } else {

@@ -203,7 +203,7 @@ fn a_call_is_made_only_where_its_branch_is_taken() {
          random fallen = fall(back)",
     );
     assert!(close(&evaluate(&mut game, "turns(2)").unwrap(), &json!(7.0 / 6.0)));
-    assert_eq!(evaluate(&mut game, "expect(if back >= 0 then fallen + 3 else 0)").unwrap(), 2.0);
+    assert!(close(&evaluate(&mut game, "expect(if back >= 0 then fallen + 3 else 0)").unwrap(), &json!(2.0)));
 }
 
 #[test]

@@ -12,6 +12,7 @@ observed random die(i: 1..3): 1..6 ~ uniform
 random total = sum(die(i) for i in 1..3)
 random ill ~ chance(0.01)
 random positive(i: 1..6) ~ chance(if ill then 0.05 else 0.02)
+random dose: Real ~ binomial(3, if ill then 0.7 else 0.3)
 observed random card(i: 1..52): Card ~ shuffle(Card)
 const mine = facts(card(i) == {suit: 1 + i mod 4, rank: 2 + i div 8} for i in 1..52 if i mod 8 in [0, 1, 2, 3])
 const close = expect(total, samples: 4000)
@@ -33,6 +34,7 @@ fn estimates_lie_within_their_standard_errors_of_the_exact_values() {
         "prob(total >= 12 given die(1) > 2)",
         // One world in ten billion would meet these unaided.
         "prob(ill given positive(1) and positive(2), facts(positive(i) for i in 3..6))",
+        "prob(ill given dose == 2.0)",
         "expect(card(4).rank + card(5).rank given mine)",
         "prob(card(4).rank > 12 given facts(card(5) in [c for c in Card if c.rank > 12], card(6) in [c for c in Card if c.rank == 14]))",
         "expect(die(1) * die(2)) - expect(die(1)) ** 2",

@@ -10,7 +10,7 @@ use super::sample::mixed;
 use crate::eval::facts::Entry;
 use crate::eval::{Fault, Key, Machine, Run};
 use crate::syntax::Diagnostic;
-use crate::theory::{VariableId, Word};
+use crate::theory::{Kind, Node, Primitive, Type, VariableId, Word};
 
 #[derive(Clone, Copy, Default)]
 enum Progress {
@@ -170,6 +170,15 @@ impl Machine<'_> {
             (Mode::Free, ..) => self.range(id, number, arguments)?,
             (_, Some(definition), _) => {
                 let key = if mode == Mode::Sampling && variable.drawn { self.instance_key(id, arguments) } else { 0 };
+                // An `Int` that is drawn and then converted cannot be compared with the entry as it is.
+                let converts = |part: &Node| {
+                    matches!(part.kind, Kind::Apply(Primitive::Convert))
+                        && part.own_parts().any(|own| matches!(own.kind, Kind::Draw(_)))
+                };
+                let entry = entry.filter(|_| {
+                    !variable.ty.has(|part| *part == Type::Real)
+                        || !self.theory.function(definition).body.own_parts().any(converts)
+                });
                 let world = self.world();
                 let outer = (
                     std::mem::replace(&mut world.instance, (id, number)),

@@ -119,7 +119,7 @@ impl<'t> Machine<'t> {
                         .iter()
                         .filter_map(|node| if let Op::Draw(draw) = node.op { Some(draw.node.0) } else { None });
                     let symmetries = self
-                        .sorts(query, givens, true)?
+                        .sorts(query, givens, true)
                         .symmetries(&draws.unique_by(|own| super::address(own)).collect_vec());
                     if symmetries.is_empty() {
                         continue;

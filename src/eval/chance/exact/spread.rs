@@ -109,7 +109,11 @@ impl<'t> Machine<'t> {
             }
             // Chances that are the same on every row need only be in proportion, and even ones are then exact.
             let outcomes = &self.chance.shared.outcomes[own];
-            let unit = if is_common { outcomes.iter().map(|own| own.1).fold(0.0, f64::max) * outcomes.len().next_power_of_two() as f64 } else { 1.0 };
+            let unit = if is_common {
+                outcomes.iter().map(|own| own.1).fold(0.0, f64::max) * outcomes.len().next_power_of_two() as f64
+            } else {
+                1.0
+            };
             column.reserve(if draw.only.is_none() && row == 0 { room } else { 0 });
             for &(word, chance) in outcomes {
                 match draw.only {

@@ -108,7 +108,7 @@ impl<'t> Machine<'t> {
             };
             let mistake =
                 Diagnostic::unplaced(format!("these givens are too unlikely to sample: of {count} worlds, {worth}"));
-            
+
             return Err(mistake
                 .hint("take more samples, or give the values of drawn variables in place of what follows from them")
                 .into());

@@ -127,7 +127,10 @@ impl Law {
                     }
                     (Aim::Scales, None) => {
                         let unit = product.scale.value.abs();
-                        let may_vanish = products.len() == 1 && product.factors.is_empty() && rows >= FEWEST_ROWS;
+                        let may_vanish = products.len() == 1
+                            && product.factors.is_empty()
+                            && rows >= FEWEST_ROWS
+                            && value.abs() < 2.5 * deviation;
                         let is_sharp = deviation <= SHARP * value.abs();
                         let is_earned = |number: &Number| {
                             is_sharp

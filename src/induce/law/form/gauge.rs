@@ -8,7 +8,7 @@ use super::{Base, Factor, Number, Product, power_bits};
 const NEARLY: f64 = 0.04;
 
 /// A number is put before a sum only if that saves more than this.
-const PLAIN_BITS: f64 = 1.5;
+const PLAIN_BITS: f64 = 4.0;
 
 impl Product {
     /// Moves common factors in and out of sums until the whole is shortest. Only columns that are `positive` can pass
@@ -91,8 +91,15 @@ impl Product {
             let clearing = (self.scale.is_free() && !power.is_free()).then(|| outer.abs().powf(-1.0 / power.value));
             // With nothing to choose between them, `a * x + b` and `a / (x + b)` are how people write.
             let (first, last) = if power.is(1.0) { (clearing, None) } else { (None, clearing) };
-            let units =
-                first.into_iter().chain(sizes.iter().rev().copied()).chain(last).filter(|unit| unit.is_normal());
+            let degree = |term: &Product| {
+                term.factors.iter().filter(|own| own.base.column().is_some()).map(|own| own.power.value).sum::<f64>()
+            };
+            let by_degree = terms.iter().sorted_by(|a, b| degree(b).total_cmp(&degree(a)));
+            let units = first
+                .into_iter()
+                .chain(by_degree.map(|term| term.scale.value.abs()))
+                .chain(last)
+                .filter(|unit| unit.is_normal());
             let Some(unit) = units.min_by_key(|&unit| {
                 ((total(unit) - if Some(unit) == first { PLAIN_BITS } else { 0.0 }) * 4.0).round() as i64
             }) else {

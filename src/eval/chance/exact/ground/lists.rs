@@ -40,7 +40,7 @@ impl<'g, 't> Grounder<'g, 't> {
         if items.len() > 1
             && matches!(node.ty, Type::List(_))
             && node.ty.is_ordered()
-            && self.sorts()?.is_unordered(node)
+            && self.sorts().is_unordered(node)
         {
             let empty = self.emit(Op::List(At(&node.ty)), Args::new())?;
             return items.iter().try_fold(empty, |bag, item| {

@@ -315,12 +315,14 @@ impl<'g, 't> Grounder<'g, 't> {
         result
     }
 
-    fn sorts(&mut self) -> Attempt<Arc<Sorts>> {
-        let Some(query) = self.query else { return Ok(Arc::default()) };
+    fn sorts(&mut self) -> Arc<Sorts> {
+        let Some(query) = self.query else { return Arc::default() };
         if !self.machine.chance.sorts.contains_key(&address(&query.body)) {
-            let sorts = Arc::new(self.machine.sorts(self.query, self.givens, false)?);
+            // A decision must cost the same whichever came before it.
+
+            let sorts = Arc::new(self.machine.off_the_clock(|machine| machine.sorts(self.query, self.givens, false)));
             self.machine.chance.sorts.insert(address(&query.body), sorts);
         }
-        Ok(self.machine.chance.sorts[&address(&query.body)].clone())
+        self.machine.chance.sorts[&address(&query.body)].clone()
     }
 }
