@@ -8,6 +8,7 @@ use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::induce::Induce;
+use super::learn::Learn;
 use crate::Error;
 use crate::derive::Strategy;
 use crate::eval::{Limits, STACK_SIZE};
@@ -83,7 +84,7 @@ pub enum Command {
     /// Print each function's versions, or the theory that a script derives
     Derive(Derive),
     /// Derive approximations of a theory, test them on examples, and write the accuracy/cost frontier
-    Learn(Learn),
+    Learn(Box<Learn>),
     /// Say what a learned theory assumes, and how it follows from the original
     Explain(Explain),
     /// Make an executable that answers situations as `run` does
@@ -163,49 +164,6 @@ impl From<TypeName> for Type {
 }
 
 #[derive(Args)]
-pub struct Learn {
-    pub theory: PathBuf,
-    #[arg(long, value_name = "FILE")]
-    pub examples: PathBuf,
-    /// The folder for the frontier's theories
-    #[arg(short, long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// The most error, or regret, that the best theory may have
-    #[arg(long, value_name = "K", value_parser = bound)]
-    pub max_error: Option<f64>,
-    /// The most ticks that a decision may take on average
-    #[arg(long, value_name = "TICKS", value_parser = bound)]
-    pub max_cost: Option<f64>,
-    /// The most time that a decision may take on average, such as 20ms
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    pub max_time: Option<Duration>,
-    /// What the best theory has least of, within the bounds
-    #[arg(long, value_enum, default_value_t = Least::Error)]
-    pub minimize: Least,
-    /// What "error" means [default: regret if the examples have `values`]
-    #[arg(long, value_enum)]
-    pub measure: Option<MeasureName>,
-    /// Stop after this many candidates; unlike a time limit, this repeats exactly
-    #[arg(long, value_name = "N")]
-    pub max_tested: Option<usize>,
-    /// Stop at the first theory that is within the bounds
-    #[arg(long)]
-    pub first: bool,
-    /// Situations of the size met in use: cost and time are measured on these
-    #[arg(long, value_name = "FILE")]
-    pub cost_on: Option<PathBuf>,
-    /// Test just the theories that this script leaves open
-    #[arg(long, value_name = "FILE", conflicts_with = "depth")]
-    pub script: Option<PathBuf>,
-    /// Test just the theories that the strategy generates, unfolding this many levels
-    #[arg(long, value_name = "D")]
-    pub depth: Option<usize>,
-    /// Which theories --depth generates
-    #[arg(long, value_enum, default_value_t = StrategyName::A, requires = "depth")]
-    pub strategy: StrategyName,
-}
-
-#[derive(Args)]
 pub struct Explain {
     /// A theory that `learn` wrote, or a script
     #[arg(value_name = "THEORY")]
@@ -236,18 +194,6 @@ impl From<StrategyName> for Strategy {
             StrategyName::B => Strategy::B,
         }
     }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Least {
-    Error,
-    Cost,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum MeasureName {
-    Error,
-    Regret,
 }
 
 #[derive(Args)]
@@ -314,7 +260,7 @@ fn weight(text: &str) -> Result<(usize, f64), String> {
 }
 
 /// Seconds, or a time with its unit.
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
         Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),

@@ -9,7 +9,6 @@ mod distribution;
 mod estimate;
 mod explain;
 mod figures;
-mod frontier;
 mod induce;
 mod label;
 mod learn;

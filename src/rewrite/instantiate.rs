@@ -14,6 +14,9 @@ use crate::theory::{Symbol, Type};
 /// The longest term that a sentence quotes in full.
 const LONGEST_QUOTE: usize = 70;
 
+/// The functions that only a right side may use, and how many arguments each takes.
+pub const MAKERS: [(&str, usize); 3] = [("some", 1), ("weight", 2), ("definition", 1)];
+
 /// What each hole stands for.
 pub type Match = Vec<(Op, Expr)>;
 

@@ -11,6 +11,7 @@
 //! For the goal `prob(b != c and a given g)`, the identities add `not b == c`, and the steps include
 //! `prob(b != c given g) * prob(a given g)` by independence and `0.5` by equiprobability.
 
+mod built_in;
 mod cost;
 mod graph;
 mod instantiate;

@@ -4,26 +4,13 @@ use egg::{ENodeOrVar, Id, Pattern, PatternAst, Var};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::built_in::BUILT_IN;
 use super::graph::{ENode, encode};
+use super::instantiate::MAKERS;
 use super::proviso::Condition;
 use super::{Fresh, Resolver, is_query};
 use crate::syntax::{Assumption, Diagnostic, Expr, FileId, Name, Op, RuleItem, Scoped, Sources, parse_rules, plural};
 use crate::theory::{BUILTINS, Theory, Type};
-
-/// In order of preference: the first rule that applies to a goal makes its first version.
-const BUILT_IN: [(&str, &str); 8] = [
-    ("probability.rules", include_str!("../../rules/probability.rules")),
-    ("variables.rules", include_str!("../../rules/variables.rules")),
-    ("independence.rules", include_str!("../../rules/independence.rules")),
-    ("detours.rules", include_str!("../../rules/detours.rules")),
-    ("equiprobability.rules", include_str!("../../rules/equiprobability.rules")),
-    ("correlation.rules", include_str!("../../rules/correlation.rules")),
-    ("invariance.rules", include_str!("../../rules/invariance.rules")),
-    ("algebra.rules", include_str!("../../rules/algebra.rules")),
-];
-
-/// The functions that only a right side may use, and how many arguments each takes.
-const MAKERS: [(&str, usize); 3] = [("some", 1), ("weight", 2), ("definition", 1)];
 
 /// One direction of a rule, for one kind of query.
 pub struct Rule {

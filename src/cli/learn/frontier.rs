@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::score::show_time;
+use crate::cli::score::show_time;
 use crate::learn::{Frontier, Goal, Lesson, Measure};
 use crate::syntax::plural;
 

@@ -1,5 +1,8 @@
 //! `learn`.
 
+mod args;
+mod frontier;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -7,9 +10,12 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde_json::Value as Json;
 
-use super::args::{Learn, Least, MeasureName, Options};
+pub use args::Learn;
+
+use self::args::{Least, MeasureName};
+use self::frontier::{nearest_misses, point_name, summary, table};
+use super::args::Options;
 use super::derivation::Derivation;
-use super::frontier::{nearest_misses, point_name, summary, table};
 use super::lines::Examples;
 use super::output::{Draft, check_replaceable, is_stamped, stamped};
 use super::watch::{Timer, progress_bar, stop_on_interrupt};
