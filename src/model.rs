@@ -114,7 +114,9 @@ impl Model {
 
     /// The built-in rules and those of these files, which may use the theory's names.
     pub fn rules(&mut self, paths: &[PathBuf]) -> Result<Rules, Error> {
-        load_rules(&mut self.sources, Some(&self.theory), paths)
+        let built_in = Rules::built_in(&mut self.sources);
+        let (rules, mistakes) = read_rules(built_in, &mut self.sources, Some(&self.theory), paths)?;
+        if mistakes.is_empty() { Ok(rules) } else { Err(Error::new(&self.sources, mistakes)) }
     }
 }
 
@@ -127,12 +129,18 @@ pub fn load_script(path: &Path) -> Result<(Script, Sources), Error> {
     }
 }
 
-pub fn load_rules(sources: &mut Sources, theory: Option<&Theory>, paths: &[PathBuf]) -> Result<Rules, Error> {
-    let (mut rules, mut mistakes) = (Rules::built_in(sources), Vec::new());
+/// `rules` with those of these files added, but for the faulty ones; and the mistakes in those.
+pub fn read_rules(
+    mut rules: Rules,
+    sources: &mut Sources,
+    theory: Option<&Theory>,
+    paths: &[PathBuf],
+) -> Result<(Rules, Vec<Diagnostic>), Error> {
+    let mut mistakes = Vec::new();
     for path in paths {
         let file = sources.add(path.display().to_string(), read_text(path)?);
         with_stack(|| rules.add(sources, file, theory, &mut mistakes));
     }
     mistakes.sort_by_key(|mistake| (mistake.span.file, mistake.span.start));
-    if mistakes.is_empty() { Ok(rules) } else { Err(Error::new(sources, mistakes)) }
+    Ok((rules, mistakes))
 }

@@ -38,7 +38,7 @@ pub struct Executable {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Report every mistake in .theory and .rules files
+    /// Report every mistake in .theory and .rules files, and test each `rule` and `also` for a counterexample
     Check {
         #[arg(required = true)]
         files: Vec<PathBuf>,
@@ -95,8 +95,24 @@ pub enum Command {
     },
     /// Find a formula for a column of a table, or with no target what its rows have in common
     Induce(Box<Induce>),
-    /// Find the smallest form of an expression, or all its forms
+    /// Find the cheapest form of an expression, or all its forms
     Simplify(Simplify),
+    /// Find the identities among some primitives or a theory's functions, and write them as rules
+    Discover(Discover),
+}
+
+#[derive(Args)]
+pub struct Discover {
+    /// Its functions are the primitives, unless --primitives lists others
+    pub theory: Option<PathBuf>,
+    /// The .rules file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// How many holes of each type a rule may have
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..=6))]
+    pub variables: u8,
+    #[command(flatten)]
+    pub search: SearchOptions,
 }
 
 #[derive(Args)]
@@ -211,6 +227,9 @@ pub struct Options {
     /// Leave out the rule with this name
     #[arg(long, global = true, value_name = "RULE")]
     pub without: Vec<String>,
+    /// Say which rules fired and how often, on standard error
+    #[arg(long, global = true)]
+    pub trace: bool,
     /// What a tick of each category counts for in a cost, such as calls=5,lookups=2 [default: 1]
     #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', value_parser = weight)]
     pub weights: Vec<(usize, f64)>,
@@ -223,7 +242,7 @@ pub struct Options {
     /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
-    /// For a search, or for one answer [default: 60, or 10 for induce and simplify]
+    /// For a search, or for one answer [default: 60, or 10 for induce, simplify and discover]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = duration)]
     pub time_limit: Option<Duration>,
     /// For a search, or for the values that one answer needs, such as 500MB

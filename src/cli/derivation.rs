@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::args::Options;
+use super::tracing::Tracing;
+use super::verifying::trusted_rules;
 use crate::derive::{Strategy, Table};
 use crate::model::load_script;
 use crate::rewrite::Rules;
@@ -17,6 +19,14 @@ pub struct Derivation {
     /// Its head has what the options add. Without a script it has no steps.
     pub script: Script,
     script_sources: Sources,
+    tracing: Tracing,
+}
+
+/// However a command ends, what its rules did is told last.
+impl Drop for Derivation {
+    fn drop(&mut self) {
+        self.tracing.print(&self.rules);
+    }
 }
 
 impl Derivation {
@@ -29,10 +39,9 @@ impl Derivation {
         script.without.extend(options.without.iter().cloned());
         let nameless = || Diagnostic::unplaced("the script names no theory").hint("start it with `theory \"FILE\"`");
         let mut model = Model::load(script.theory.as_deref().ok_or_else(nameless)?)?;
-        let mut rules = model.rules(&script.rules)?;
-        script.without.iter().try_for_each(|name| rules.remove(name))?;
+        let rules = trusted_rules(&mut model, &script.rules, &script.without, options)?;
         let decision = model.theory.decision(script.decision.as_deref())?;
-        Ok(Derivation { model, rules, decision, script, script_sources })
+        Ok(Derivation { model, rules, decision, script, script_sources, tracing: Tracing::new(options) })
     }
 
     pub fn table(&self, strategy: Strategy) -> Table<'_> {

@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod derivation;
 mod derive;
+mod discover;
 mod distribution;
 mod estimate;
 mod explain;
@@ -20,6 +21,8 @@ mod score;
 mod searching;
 mod serve;
 mod simplify;
+mod tracing;
+mod verifying;
 mod watch;
 
 use std::io::{self, Read, Write};
@@ -66,6 +69,7 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Derive(derive) => derive::derive(&derive, &options),
         Command::Induce(induce) => induce::induce(&induce, &options),
         Command::Simplify(simplify) => simplify::simplify(&simplify, &options),
+        Command::Discover(discover) => discover::discover(&discover, &options),
         Command::Learn(learn) => learn::learn(&learn, &options),
         Command::Explain(explain) => explain::explain(&explain, &options),
         Command::Build { theory, out } => build::build(&theory, &out, &options),

@@ -2,15 +2,16 @@
 //! table. Agreement on samples is evidence, never proof.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::domain::Domain;
 use super::formula::size;
 use super::grammar::{Grammar, Term};
 use super::search::{Bank, Counters, Hit, Order, Search, Tracer};
 use super::space::Space;
-use super::{Column, Context, Formula, Problem, Sampler, Settings, Table, WithSpace, induce};
+use super::{Column, Context, Formula, Problem, Sampler, Settings, Table, WithSpace, induce, numbers_in};
 use crate::syntax::{Diagnostic, Expr, Name, Op, Unary};
-use crate::theory::{BUILTINS, Symbol, Type};
+use crate::theory::{BUILTINS, Symbol, Type, Word};
 
 /// How many rows are made up, and how many of them the expression must have a value on.
 const SAMPLES: usize = 2000;
@@ -82,13 +83,26 @@ impl Simplification {
         self.expr.subterms().filter_map(word).flat_map(partners).filter(is_known).unique().collect()
     }
 
-    /// The smallest form found. Where the whole is too large to search for, each `let` and the body are taken in turn.
-    pub fn cheapest(
+    /// More rows like the table's, which are not among those.
+    pub fn fresh_rows(&self, context: &Context, seed: u64, count: usize) -> Vec<Vec<Word>> {
+        let known: FxHashSet<_> = self.table.input_rows().collect();
+        let mut rows = made_up(context, &self.expr, &self.table.inputs, !seed, count);
+        rows.retain(|row| !known.contains(row));
+        rows
+    }
+
+    /// A form with fewer operators than `start`, which is one of the expression's. Where the whole is too large to
+    /// search for, each `let` and the body are taken in turn.
+    pub fn smaller_than(
         &self,
+        start: &Expr,
         context: &mut Context,
         settings: &Settings,
         counters: &Counters,
-    ) -> Result<Formula, Diagnostic> {
+    ) -> Result<Option<Expr>, Diagnostic> {
+        if !self.table.target.ty.is_scalar() {
+            return Ok(None);
+        }
         let more: &[&str] = if self.table.ty == Type::Real { &["abs", "min", "max"] } else { &[] };
         let usual =
             Grammar::default_primitives(&self.table.ty).split(',').chain(more.iter().copied()).map(String::from);
@@ -99,19 +113,12 @@ impl Simplification {
             max_work: settings.max_work.or(Some(MAX_WORK)),
             ..settings.clone()
         };
-        let whole = smaller(context, &self.table, &self.expr, &settings, counters)?;
-        let expr = match whole {
-            Some(expr) => expr,
-            None if self.expr.op() == Op::Let => {
-                step_by_step(context, self.table.clone(), &self.expr, &settings, counters)?
+        match smaller(context, &self.table, start, &settings, counters)? {
+            None if start.op() == Op::Let => {
+                step_by_step(context, self.table.clone(), start, &settings, counters).map(Some)
             }
-            None => self.expr.clone(),
-        };
-        let scored = [expr, self.expr.clone()]
-            .iter()
-            .find_map(|expr| Formula::score(context, &self.table, &settings, expr).filter(|formula| formula.fits));
-        scored
-            .ok_or_else(|| Diagnostic::new(self.expr.span(), "the values of this expression are too large to compare"))
+            whole => Ok(whole),
+        }
     }
 
     /// Every form up to the size that `settings` allows, or else the expression's own.
@@ -121,6 +128,13 @@ impl Simplification {
         settings: &Settings,
         counters: &Counters,
     ) -> Result<Equivalents, Diagnostic> {
+        if !self.table.target.ty.is_scalar() {
+            let message = format!(
+                "only the forms of a number, a `Bool` or an enumeration's value can be listed, not of a `{}`",
+                self.table.target.ty
+            );
+            return Err(Diagnostic::new(self.expr.span(), message));
+        }
         let primitives = Some(settings.primitives.clone().unwrap_or_else(|| self.own_primitives(context)));
         let settings =
             Settings { primitives, max_level: settings.max_level.or(Some(size(&self.expr))), ..settings.clone() };
@@ -136,6 +150,14 @@ impl Simplification {
     }
 }
 
+/// Up to `count` different rows. Some have the numbers that `expr` and the theory are written with.
+fn made_up(context: &Context, expr: &Expr, inputs: &[Column], seed: u64, count: usize) -> Vec<Vec<Word>> {
+    let bodies = context.theory.items.iter().filter_map(|item| item.definition()?.body.as_ref());
+    let notable = numbers_in(bodies.chain([expr]));
+    let mut sampler = Sampler { rng: fastrand::Rng::with_seed(seed), records: &context.records };
+    (0..count).map(|_| sampler.any_row(inputs, &notable)).unique().collect()
+}
+
 fn tabulate(
     context: &mut Context,
     expr: &Expr,
@@ -145,17 +167,9 @@ fn tabulate(
 ) -> Result<Table, Diagnostic> {
     let column = |name: Name, ty: &Type| Column::new(name, if ty.is_int() { Type::Int } else { ty.clone() });
     let inputs = variables.iter().map(|(name, own)| column(*name, own.as_ref().unwrap_or(&ty))).collect_vec();
-    let mut sampler = Sampler { rng: fastrand::Rng::with_seed(seed), records: &context.records };
-    let rows =
-        (0..SAMPLES).map(|_| inputs.iter().map(|input| sampler.any(&input.ty)).collect_vec()).unique().collect_vec();
+    let rows = made_up(context, expr, &inputs, seed, SAMPLES);
     let parameters = inputs.iter().map(|input| (input.name, input.ty.clone())).collect();
     let (result, values) = context.evaluate(expr, parameters, Some(&ty), rows.iter().cloned())?;
-    if !result.is_scalar() {
-        return Err(Diagnostic::new(
-            expr.span(),
-            format!("only a number, a `Bool` or an enumeration's value can be simplified, not a `{result}`"),
-        ));
-    }
     let ty = inputs
         .iter()
         .map(|input| &input.ty)

@@ -130,6 +130,26 @@ impl Context<'_> {
 }
 
 impl Formula {
+    /// One that is known to have the values wanted, which are of type `ty`.
+    pub fn exact(expr: Expr, ty: &Type) -> Formula {
+        let (formula, sympy, latex, size) =
+            (expr.to_string(), notation::sympy(&expr), notation::latex(&expr), size(&expr));
+        let rms = (*ty == Type::Real).then_some(0.0);
+        Formula {
+            formula,
+            sympy,
+            latex,
+            size,
+            error: 0.0,
+            rms,
+            held_out_error: None,
+            bits: None,
+            exact: true,
+            fits: true,
+            expr,
+        }
+    }
+
     /// `None` if it has no value on some row.
     pub fn score(context: &mut Context, table: &Table, settings: &Settings, term: &Expr) -> Option<Formula> {
         Some(Formula::with_values(context, table, settings, term)?.0)
@@ -166,10 +186,7 @@ impl Formula {
             let wrong = rows().filter(|(got, wanted)| got != wanted).count();
             (wrong as f64 / table.rows() as f64, None, wrong == 0, wrong == 0)
         };
-        let (sympy, latex, fits) = (notation::sympy(&expr), notation::latex(&expr), fits || exact);
-        let (formula, size) = (expr.to_string(), size(&expr));
-        let formula =
-            Formula { formula, sympy, latex, size, error, rms, held_out_error: None, bits: None, exact, fits, expr };
+        let formula = Formula { error, rms, exact, fits: fits || exact, ..Formula::exact(expr, &table.target.ty) };
         error.is_finite().then_some((formula, predicted))
     }
 }

@@ -160,8 +160,21 @@ impl Grammar {
                 (&self.operators[*operator], operands.iter().map(|operand| self.expr(operand)))
             }
         };
+        let expr = operator.meaning.applied_to(args);
+        let level = |expr: &Expr| if let Op::Binary(operator) = expr.op() { Some(operator.level()) } else { None };
+        // `b - c + a` reads better than `a + (b - c)`.
+        let is_turned = operator.commutative
+            && level(&expr).is_some()
+            && level(&expr.args()[1]) == level(&expr)
+            && level(&expr.args()[0]) != level(&expr);
+        if is_turned { expr.with_args(expr.args().iter().rev().cloned()) } else { expr }
+    }
+}
+
+impl Meaning {
+    pub fn applied_to(self, args: impl Iterator<Item = Expr>) -> Expr {
         let int = |int| std::iter::once(Expr::leaf(Op::Int(int)));
-        match operator.meaning {
+        match self {
             Meaning::Square => Expr::new(Op::Binary(Binary::Power), args.chain(int(2))),
             Meaning::Reciprocal => Expr::new(Op::Binary(Binary::Divide), int(1).chain(args)),
             Meaning::If => Expr::new(Op::If, args),
@@ -169,20 +182,18 @@ impl Grammar {
             Meaning::Primitive(Primitive::Negate) => Expr::new(Op::Unary(Unary::Negate), args),
             Meaning::Primitive(Primitive::Complement) => Expr::new(Op::Unary(Unary::Complement), args),
             Meaning::Primitive(primitive) => {
-                let op =
-                    Binary::from_symbol(primitive.name()).map_or(Op::Builtin(Name::new(primitive.name())), Op::Binary);
-                let level = |op| if let Op::Binary(operator) = op { Some(operator.level()) } else { None };
-                let mut args = args.collect_vec();
-                // `b - c + a` reads better than `a + (b - c)`.
-                if operator.commutative
-                    && level(op).is_some()
-                    && level(args[1].op()) == level(op)
-                    && level(args[0].op()) != level(op)
-                {
-                    args.reverse();
-                }
-                Expr::new(op, args)
+                let name = primitive.name();
+                Expr::new(Binary::from_symbol(name).map_or(Op::Builtin(Name::new(name)), Op::Binary), args)
             }
+        }
+    }
+
+    /// What `--primitives` calls it.
+    pub fn word(self) -> &'static str {
+        let primitives = Primitive::searchable().map(|(primitive, word)| (word, Meaning::Primitive(primitive)));
+        match self {
+            Meaning::Own(_, name) => name.as_str(),
+            _ => primitives.chain(DERIVED).find(|row| row.1 == self).map_or("", |row| row.0),
         }
     }
 }

@@ -86,12 +86,12 @@ impl<'c> Context<'c> {
         self.theory.items.iter().filter_map(|item| item.definition()).filter(usable).collect()
     }
 
-    fn function(&self, name: Name) -> Option<FunctionId> {
+    pub fn function(&self, name: Name) -> Option<FunctionId> {
         if let Some(&Symbol::Function(id)) = self.theory.symbol(name) { Some(id) } else { None }
     }
 
     /// The kind of number that the theory's functions take, if they take any.
-    pub(super) fn number_type(&self) -> Option<Type> {
+    pub fn number_type(&self) -> Option<Type> {
         let functions = self.own().into_iter().filter_map(|definition| self.function(definition.name));
         let types = functions
             .flat_map(|id| &self.theory.function(id).parameters)
@@ -288,7 +288,7 @@ fn default_primitives(table: &Table) -> Vec<String> {
 }
 
 /// The constant that a word among the primitives stands for.
-fn constant(word: &str, own: &[String], ty: &Type) -> Result<Expr, Diagnostic> {
+pub fn constant(word: &str, own: &[String], ty: &Type) -> Result<Expr, Diagnostic> {
     let mut sources = Sources::default();
     let file = sources.add("", word);
     match parse_expr(&sources, file).map(|expr| expr.op()) {

@@ -1,9 +1,21 @@
 //! Made-up inputs: to tell formulas apart, and to ask about.
 
 use fastrand::Rng;
+use itertools::Itertools;
 
 use super::{Column, Records};
+use crate::syntax::{Expr, Op};
 use crate::theory::{Type, Word, from_real, real};
+
+/// The numbers that some expressions are written with.
+pub fn numbers_in<'e>(exprs: impl Iterator<Item = &'e Expr>) -> Vec<f64> {
+    let number = |part: &Expr| match part.op() {
+        Op::Int(int) => Some(int as f64),
+        Op::Real(bits) => Some(f64::from_bits(bits)),
+        _ => None,
+    };
+    exprs.flat_map(Expr::subterms).filter_map(number).unique_by(|number| number.to_bits()).collect()
+}
 
 pub struct Sampler<'s> {
     pub rng: Rng,
@@ -17,6 +29,24 @@ impl Sampler<'_> {
         let [from, to] = [(); 2].map(|()| self.rng.usize(..columns.len().max(1)));
         if from != to && columns[from].ty == columns[to].ty && columns[to].ty != Type::Real && self.rng.bool() {
             row[to] = row[from] ^ Word::from(columns[to].ty.is_number() && self.rng.u8(..3) == 0);
+        }
+        row
+    }
+
+    /// A row of any values. Conditions change where values meet each other or a `notable` number, so some do.
+    pub fn any_row(&mut self, columns: &[Column], notable: &[f64]) -> Vec<Word> {
+        let mut row = Vec::with_capacity(columns.len());
+        for Column { ty, .. } in columns {
+            let earlier = self.rng.choice(0..row.len()).filter(|&earlier| columns[earlier].ty == *ty);
+            let near = self.rng.choice(notable).map(|number| number + f64::from([0, 0, -1, 1][self.rng.usize(..4)]));
+            let word = match (self.rng.u8(..10), earlier, near) {
+                (0, Some(earlier), _) => row[earlier],
+                (1, _, Some(near)) if *ty == Type::Real => from_real(near),
+                (1, _, Some(near)) if *ty == Type::U32 => (near as i64 as u32).into(),
+                (1, _, Some(near)) if ty.is_number() => near as i128 as Word,
+                _ => self.any(ty),
+            };
+            row.push(word);
         }
         row
     }

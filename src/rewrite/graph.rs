@@ -7,13 +7,14 @@ use smallvec::SmallVec;
 use super::cost::cost_of_node;
 use super::instantiate::{Match, Step, filled};
 use super::rule::Rule;
-use super::{Fresh, Goal, Rewriter, is_query};
+use super::trace::Firings;
+use super::{Fresh, Goal, Proof, Rewriter, is_query};
 use crate::syntax::{Expr, Op};
 use crate::theory::{Theory, Type, real};
 
 /// Saturation stops at these, never at a time, so that it gives the same result everywhere.
 const MAX_ROUNDS: usize = 12;
-const MAX_NEW_NODES: usize = 2000;
+pub const MAX_NEW_NODES: usize = 2000;
 
 /// The most matches of one rule that are taken in one round.
 const MAX_MATCHES: usize = 500;
@@ -70,7 +71,10 @@ fn decode(op: Op, args: impl Iterator<Item = Expr>) -> Expr {
 }
 
 /// A left side with its holes filled.
-fn instance(pattern: &Expr, holes: &Match) -> Expr {
+pub fn instance(pattern: &Expr, holes: &Match) -> Expr {
+    if pattern.op() == Op::Context {
+        return instance(&pattern.args()[0], holes);
+    }
     let spliced =
         |arg: Expr| if arg.op() == pattern.op() && is_chain(arg.op()) { arg.args().to_vec() } else { vec![arg] };
     filled(holes, pattern.op())
@@ -175,7 +179,7 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    fn add(&mut self, term: &Expr) -> Id {
+    pub fn add(&mut self, term: &Expr) -> Id {
         match (term.op(), term.args()) {
             (Op::Let, [variable, value, _]) => drop(self.binders.insert(variable.op(), value.clone())),
             (Op::For, [variable, list]) => {
@@ -192,14 +196,14 @@ impl<'a> Graph<'a> {
     }
 
     /// The steps from the goal to `end`, if they are in one class.
-    pub fn proof(&mut self, end: &Expr) -> Vec<(String, Expr, Expr)> {
+    pub fn proof(&mut self, end: &Expr) -> Option<Proof> {
         let end = self.add(end);
         self.graph.rebuild();
         if self.graph.find(self.root) != self.graph.find(end) {
-            return Vec::new();
+            return None;
         }
         let mut explanation = self.graph.explain_id_equivalence(self.root, end);
-        explanation.make_flat_explanation().windows(2).filter_map(|pair| rewritten(&pair[0], &pair[1])).collect()
+        Some(explanation.make_flat_explanation().windows(2).filter_map(|pair| rewritten(&pair[0], &pair[1])).collect())
     }
 
     /// The type of a term from anywhere in the graph.
@@ -218,8 +222,10 @@ impl<'a> Graph<'a> {
         rule.holes.iter().map(|&(hole, var)| (hole, self.graph[subst[var]].data.term.clone())).collect()
     }
 
-    pub fn saturate(&mut self) {
-        let limit = self.graph.total_size() + MAX_NEW_NODES;
+    /// Returns what each rule did.
+    pub fn saturate(&mut self) -> Firings {
+        self.graph.rebuild();
+        let (limit, mut firings) = (self.graph.total_size() + MAX_NEW_NODES, Firings::default());
         // A rule that binds a new variable makes a new node each time, so no match is applied twice.
         let mut applied = FxHashSet::default();
         for _ in 0..MAX_ROUNDS {
@@ -239,10 +245,16 @@ impl<'a> Graph<'a> {
                 // A proof has to name the very term that the rule applied to.
                 let left = self.graph.are_explanations_enabled().then(|| instance(&rule.left, &holes));
                 for step in self.apply(rule, holes) {
+                    let size = self.graph.total_size();
                     let (from, to) = (left.as_ref().map_or(class, |left| self.add(left)), self.add(&step.result));
-                    changed |= self.graph.union_trusted(from, to, rule.name.as_str());
+                    let nodes = self.graph.total_size().saturating_sub(size);
+                    if self.graph.union_trusted(from, to, rule.name.as_str()) {
+                        changed = true;
+                        firings.add(rule.name, nodes);
+                    }
                 }
                 if self.graph.total_size() > limit {
+                    firings.blame_for_limit();
                     changed = false;
                     break;
                 }
@@ -252,6 +264,7 @@ impl<'a> Graph<'a> {
                 break;
             }
         }
+        firings
     }
 
     /// The results of these rules at the top of the goal. An assumption about an ordinary expression is also tried

@@ -20,17 +20,25 @@ mod parts;
 mod proviso;
 mod rule;
 mod term;
+mod trace;
 mod unfold;
 
 pub use cost::cost;
+pub use graph::{MAX_NEW_NODES, instance};
 pub use instantiate::Step;
-pub use rule::Rules;
+pub use parts::is_draw;
+pub use rule::{Rule, Rules, Stated};
 pub use term::{Fresh, Resolver, is_query, present, replaced, substitute};
+pub use trace::{Firing, Trace};
 
 use self::graph::Graph;
 use self::knowledge::Knowledge;
-use crate::syntax::{Binding, Expr, Op};
+use self::trace::Firings;
+use crate::syntax::{Binding, Definition, Expr, Item, Name, Op, Role};
 use crate::theory::{Scope, Theory, Type};
+
+/// Each step's rule, and the part of the term before and after it.
+pub type Proof = Vec<(String, Expr, Expr)>;
 
 pub struct Rewriter<'t> {
     pub theory: &'t Theory,
@@ -65,34 +73,78 @@ impl<'t> Rewriter<'t> {
         Rewriter { theory, rules, knowledge: Knowledge::of(theory, test_all) }
     }
 
+    /// Does `work` as if `term` were part of the theory. Conditions judge by the givens that a theory's text has.
+    pub fn including<T>(term: &Expr, theory: &mut Theory, rules: &Rules, work: impl FnOnce(&Rewriter) -> T) -> T {
+        let (name, body) = (Name::new(""), Some(term.clone()));
+        theory.items.push(Item::generated(Definition {
+            role: Role::Const,
+            name,
+            parameters: Vec::new(),
+            result: None,
+            body,
+        }));
+        let result = work(&Rewriter::new(theory, rules, false));
+        theory.items.pop();
+        result
+    }
+
     /// The cheapest form of `term` that the identities lead to.
     pub fn simplify(&self, term: &Expr, scope: &Scope) -> Expr {
         let mut graph = Graph::new(self, Goal::new(term, scope));
-        graph.saturate();
+        self.rules.trace.record(graph.saturate());
         let simplest = graph.simplest();
         // A form can be equal in value and yet use a variable that is out of scope here, or an Int for a word.
         let fits = |ty: Type| self.type_of(term, scope).is_some_and(|wanted| ty.conversion_to(&wanted).is_some());
         if simplest == *term || self.type_of(&simplest, scope).is_some_and(fits) { simplest } else { term.clone() }
     }
 
-    /// The rewrites that lead from `term` to its simplest form: each one's rule, and the part before and after it.
-    pub fn proof(&self, term: &Expr, scope: &Scope) -> Vec<(String, Expr, Expr)> {
-        let simplest = self.simplify(term, scope);
+    /// The rewrites that lead from `term` to its simplest form.
+    pub fn proof(&self, term: &Expr, scope: &Scope) -> Proof {
+        self.proof_of(term, &self.simplify(term, scope), scope).unwrap_or_default()
+    }
+
+    /// The same, where that form is at hand.
+    pub fn proof_of(&self, term: &Expr, simplest: &Expr, scope: &Scope) -> Option<Proof> {
         let mut graph = Graph::explained(self, Goal::new(term, scope));
         graph.saturate();
-        graph.proof(&simplest)
+        graph.proof(simplest)
+    }
+
+    /// The rewrites that join two terms, if the identities lead from both to one form.
+    pub fn prove(&self, from: &Expr, to: &Expr, scope: &Scope) -> Option<Proof> {
+        let mut graph = Graph::explained(self, Goal::new(from, scope));
+        graph.add(to);
+        graph.saturate();
+        graph.proof(to)
+    }
+
+    /// What one rule makes of the top of `goal` as it is written, whether or not that is well typed.
+    pub fn results(&self, rule: &Rule, goal: Goal) -> Vec<Step> {
+        Graph::new(self, goal).steps(std::iter::once(rule))
+    }
+
+    /// The same for each `rule` that is not an identity.
+    pub fn exact_steps(&self, goal: Goal) -> Vec<Step> {
+        let mut steps = Graph::new(self, goal).steps(self.rules.steps().filter(|rule| rule.assumption.is_none()));
+        steps.retain(|step| step.assumption.is_none());
+        self.keep_fitting(steps, goal, Firings::default())
     }
 
     /// Every well-typed result of applying one step to the top of `goal`, in the order of the rules.
     pub fn steps(&self, goal: Goal) -> Vec<Step> {
         let mut graph = Graph::new(self, goal);
-        graph.saturate();
+        let firings = graph.saturate();
+        self.keep_fitting(graph.steps(self.rules.steps()), goal, firings)
+    }
+
+    fn keep_fitting(&self, mut steps: Vec<Step>, goal: Goal, mut firings: Firings) -> Vec<Step> {
         let wanted = self.type_of(goal.term, goal.scope).unwrap_or(Type::Unknown);
-        let mut steps = graph.steps(self.rules.steps());
         steps.retain(|step| {
             step.result != *goal.term
                 && self.type_of(&step.result, goal.scope).is_some_and(|ty| ty.conversion_to(&wanted).is_some())
         });
+        steps.iter().for_each(|step| firings.add(step.rule, 0));
+        self.rules.trace.record(firings);
         steps
     }
 

@@ -8,13 +8,15 @@ use super::built_in::BUILT_IN;
 use super::graph::{ENode, encode};
 use super::instantiate::MAKERS;
 use super::proviso::Condition;
-use super::{Fresh, Resolver, is_query};
+use super::{Fresh, Resolver, Trace, is_query};
 use crate::syntax::{Assumption, Diagnostic, Expr, FileId, Name, Op, RuleItem, Scoped, Sources, parse_rules, plural};
 use crate::theory::{BUILTINS, Theory, Type};
 
 /// One direction of a rule, for one kind of query.
 pub struct Rule {
     pub name: Name,
+    /// The place of its item among those declared.
+    item: usize,
     pub assumption: Option<Assumption>,
     pub left: Expr,
     pub pattern: Pattern<ENode>,
@@ -27,7 +29,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    fn is_identity(&self) -> bool {
+    pub fn is_identity(&self) -> bool {
         self.assumption.is_none() && !is_query(&self.left) && !matches!(self.left.op(), Op::Hole(_) | Op::Context)
     }
 }
@@ -36,6 +38,15 @@ impl Rule {
 pub struct Rules {
     rules: Vec<Rule>,
     declared: Vec<RuleItem>,
+    /// How many of those declared are built in. They come first.
+    built_in: usize,
+    pub trace: Trace,
+}
+
+/// A rule as it is written, and what it is applied as.
+pub struct Stated<'r> {
+    pub item: &'r RuleItem,
+    pub forms: Vec<&'r Rule>,
 }
 
 impl Rules {
@@ -46,32 +57,44 @@ impl Rules {
             rules.add(sources, file, None, &mut mistakes);
         }
         assert!(mistakes.is_empty(), "{}", mistakes.iter().map(|mistake| mistake.render(sources)).join(""));
-        rules
+        Rules { built_in: rules.declared.len(), ..rules }
     }
 
     /// Adds the rules of a file, which may use the names of `theory`.
     pub fn add(&mut self, sources: &Sources, file: FileId, theory: Option<&Theory>, mistakes: &mut Vec<Diagnostic>) {
-        for item in parse_rules(sources, file, mistakes) {
-            let before = mistakes.len();
-            if let Some(first) = self.declared.iter().find(|first| first.name == item.name && first.span.file == file) {
-                mistakes.push(
-                    Diagnostic::new(item.span, format!("`{}` is declared twice", item.name))
-                        .also_at(first.span, "also here"),
-                );
-            }
-            if item.both_ways && item.assumption.is_some() {
-                mistakes.push(Diagnostic::new(item.span, "an assumption goes one way: write `=>`"));
-            }
-            let directions = [(&item.left, &item.right), (&item.right, &item.left)];
-            for (left, right) in directions.into_iter().take(1 + usize::from(item.both_ways)) {
-                for (left, right) in each_query(left, right) {
-                    if mistakes.len() == before {
-                        self.rules.push(RuleMaker { item: &item, theory, mistakes }.make(&left, &right));
-                    }
+        parse_rules(sources, file, mistakes).into_iter().for_each(|item| self.add_item(item, theory, mistakes));
+    }
+
+    pub fn add_item(&mut self, item: RuleItem, theory: Option<&Theory>, mistakes: &mut Vec<Diagnostic>) {
+        let before = mistakes.len();
+        let is_namesake = |first: &&RuleItem| first.name == item.name && first.span.file == item.span.file;
+        if let Some(first) = self.declared.iter().find(is_namesake) {
+            mistakes.push(
+                Diagnostic::new(item.span, format!("`{}` is declared twice", item.name))
+                    .also_at(first.span, "also here"),
+            );
+        }
+        if item.both_ways && item.assumption.is_some() {
+            mistakes.push(Diagnostic::new(item.span, "an assumption goes one way: write `=>`"));
+        }
+        let (directions, mut forms) = ([(&item.left, &item.right), (&item.right, &item.left)], Vec::new());
+        for (left, right) in directions.into_iter().take(1 + usize::from(item.both_ways)) {
+            for (left, right) in each_query(left, right) {
+                if mistakes.len() == before {
+                    forms.push(RuleMaker { item: &item, theory, mistakes }.make(self.declared.len(), &left, &right));
                 }
             }
-            self.declared.push(item);
         }
+        if mistakes.len() == before {
+            self.rules.extend(forms);
+        }
+        self.declared.push(item);
+    }
+
+    /// Those that are not built in, and are in force.
+    pub fn added(&self) -> impl Iterator<Item = Stated<'_>> {
+        let added = self.rules.chunk_by(|a, b| a.item == b.item).filter(|forms| forms[0].item >= self.built_in);
+        added.map(|forms| Stated { item: &self.declared[forms[0].item], forms: forms.iter().collect() })
     }
 
     pub fn remove(&mut self, name: &str) -> Result<(), Diagnostic> {
@@ -115,7 +138,7 @@ struct RuleMaker<'a> {
 }
 
 impl RuleMaker<'_> {
-    fn make(&mut self, left: &Expr, right: &Expr) -> Rule {
+    fn make(&mut self, item: usize, left: &Expr, right: &Expr) -> Rule {
         let mut resolver = Resolver { theory: self.theory, fresh: &mut Fresh::beyond([]), bound: Vec::new() };
         let (left, right) = (resolver.visit(left), resolver.visit(right));
         let bound: IndexSet<_> = left.subterms().map(Expr::op).filter(|op| matches!(op, Op::Hole(_))).collect();
@@ -131,7 +154,7 @@ impl RuleMaker<'_> {
         let contexts = left.subterms().filter(|part| part.op() == Op::Context);
         let contexts = contexts.map(|context| (context.args()[0].op(), context.args()[1].op())).collect();
         let (name, assumption) = (self.item.name, self.item.assumption.clone());
-        Rule { name, assumption, left, pattern: Pattern::new(ast), holes, contexts, conditions, right }
+        Rule { name, item, assumption, left, pattern: Pattern::new(ast), holes, contexts, conditions, right }
     }
 
     fn check_side(&mut self, side: &Expr, bound: &IndexSet<Op>, is_right: bool) {

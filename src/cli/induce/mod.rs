@@ -34,6 +34,7 @@ const WHOLE_SHARE: f64 = 0.4;
 pub fn induce(args: &Induce, options: &Options) -> Verdict {
     let started = Instant::now();
     let mut model = args.theory.as_deref().map_or_else(|| Model::parse("", ""), Model::load)?;
+    super::verifying::guard(&model, &Default::default(), options)?;
     let pseudo_variables = args.pseudo.iter().map(|text| model.parse_expression(text)).try_collect()?;
     let quest = match (&args.formula, &args.target) {
         (Some(text), _) => Quest::Constants(model.parse_expression(text)?, args.start.clone()),

@@ -1,0 +1,198 @@
+//! Laws as the text of rules, each of which has passed the test that `check` makes.
+
+use std::fmt;
+
+use indicatif::HumanCount;
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::evaluate::Evaluator;
+use super::language::Action;
+use super::rows::{Rows, domain};
+use super::term::{Equation, Head, Law, Term};
+use crate::induce::Meaning;
+use crate::rewrite::{Rules, present};
+use crate::syntax::{Binary, Expr, Name, Op, Sources, Unary};
+use crate::theory::{Primitive, Value};
+use crate::verify::{Verdict, Verifier, literal};
+
+#[derive(Serialize)]
+pub struct Found {
+    pub name: String,
+    pub left: String,
+    pub right: String,
+    pub both_ways: bool,
+    pub conditions: Vec<String>,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+    /// Whether it is kept to holes that cannot fail, and so does less than the law that it came from.
+    #[serde(skip)]
+    pub is_narrowed: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "checked", content = "cases", rename_all = "snake_case")]
+pub enum Evidence {
+    Exhaustively(usize),
+    OnSamples(usize),
+}
+
+impl fmt::Display for Found {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.evidence {
+            Evidence::Exhaustively(1) => writeln!(f, "# Checked exhaustively: it has one case.")?,
+            Evidence::Exhaustively(count) => {
+                writeln!(f, "# Checked exhaustively, on all {} cases.", HumanCount(count as u64))?
+            }
+            Evidence::OnSamples(count) => writeln!(f, "# Checked on {} samples.", HumanCount(count as u64))?,
+        }
+        write!(f, "rule {}: {} {} {}", self.name, self.left, if self.both_ways { "<=>" } else { "=>" }, self.right)?;
+        if !self.conditions.is_empty() {
+            write!(f, "\n  where {}", self.conditions.join(", "))?;
+        }
+        writeln!(f)
+    }
+}
+
+/// The search takes every variable to have a value, and a hole need not. Where that matters a law is kept in the
+/// direction that passes, or else to atoms.
+pub fn rules(laws: &[Law], evaluator: &Evaluator, checks: &Rows, seed: u64) -> Vec<Found> {
+    let theory = &*evaluator.context.theory;
+    let verifier = Verifier::new(Some(theory), seed, Default::default());
+    let passes = |found: &Found| {
+        let (mut sources, mut rules) = (Sources::default(), Rules::default());
+        let file = sources.add("<found>", found.to_string());
+        rules.add(&sources, file, Some(theory), &mut Vec::new());
+        let report = rules.added().next().map(|stated| verifier.rule(&stated));
+        report.is_some_and(|report| report.verdict == Verdict::Passed && report.warnings.is_empty())
+    };
+    let rule = |law: &Law| {
+        let reversed = law.equation.reversed().standard(evaluator.language);
+        let one_way =
+            [&law.equation, &reversed].into_iter().filter(|_| law.both_ways).map(|equation| (equation, false, false));
+        let forms = [(&law.equation, law.both_ways, false)].into_iter().chain(one_way).chain([(
+            &law.equation,
+            law.both_ways,
+            true,
+        )]);
+        let evidence = evidence(&law.equation, evaluator, checks);
+        forms
+            .map(|(equation, both_ways, is_narrowed)| {
+                Writer { evaluator, equation }.rule(both_ways, is_narrowed, evidence)
+            })
+            .find(passes)
+    };
+    let (mut rules, mut counts): (Vec<_>, FxHashMap<_, usize>) =
+        (laws.par_iter().with_max_len(1).filter_map(rule).collect(), FxHashMap::default());
+    for rule in &mut rules {
+        let count = counts.entry(rule.name.clone()).or_default();
+        *count += 1;
+        rule.name = format!("{}_{count}", rule.name.trim_end_matches("_0"));
+    }
+    rules
+}
+
+fn evidence(equation: &Equation, evaluator: &Evaluator, rows: &Rows) -> Evidence {
+    let (language, variables) = (evaluator.language, equation.variables());
+    let values = evaluator.values(&equation.left, rows);
+    if [&equation.left, &equation.right].iter().flat_map(|side| side.parts()).any(|part| language.is_query(part.head)) {
+        return Evidence::OnSamples(values.iter().flatten().count() / rows.group);
+    }
+    let case = |row: usize| variables.iter().map(|&variable| rows.columns[variable][row]).collect_vec();
+    let sizes =
+        variables.iter().map(|&own| domain(language, evaluator.context, &language.sorts[language.variables[own].sort]));
+    let all = sizes.into_iter().try_fold(1usize, |all, domain| all.checked_mul(domain?.size_hint().0));
+    match (0..rows.len()).map(case).unique().count() {
+        seen if Some(seen) == all => Evidence::Exhaustively(seen),
+        _ => Evidence::OnSamples((0..rows.len()).filter(|&row| values[row].is_some()).map(case).unique().count()),
+    }
+}
+
+struct Writer<'w, 'e> {
+    evaluator: &'w Evaluator<'e>,
+    equation: &'w Equation,
+}
+
+impl Writer<'_, '_> {
+    fn rule(&self, both_ways: bool, is_narrowed: bool, evidence: Evidence) -> Found {
+        let (language, Equation { left, right }) = (self.evaluator.language, self.equation);
+        let mut conditions = Vec::new();
+        for variable in self.equation.variables() {
+            let (hole, kind) = (self.hole(variable), language.variables[variable]);
+            let is_typed = self.types(left, variable) && (!both_ways || self.types(right, variable));
+            conditions.extend((!is_typed).then(|| format!("{hole}: {}", language.sorts[kind.sort])));
+            conditions.extend(
+                (kind.is_fixed || is_narrowed)
+                    .then(|| format!("{}({hole})", if is_narrowed { "atom" } else { "fixed" })),
+            );
+        }
+        let word = match language.action(left.head) {
+            Some(Action::Plain(meaning)) => meaning.word(),
+            Some(Action::Query(name)) => name.as_str(),
+            None => "",
+        };
+        let is_global = |name| self.evaluator.context.theory.symbol(name).is_some();
+        let [left, right] = [left, right].map(|side| present(&[], &self.expr(side), &is_global).1.to_string());
+        Found { name: format!("{word}_0"), left, right, both_ways, conditions, evidence, is_narrowed }
+    }
+
+    /// Whether `term` settles the type of a variable, so that no condition has to.
+    fn types(&self, term: &Term, variable: usize) -> bool {
+        let language = self.evaluator.language;
+        term.parts().into_iter().any(|part| match language.action(part.head) {
+            Some(Action::Query(_)) => part.variables().contains(&variable),
+            Some(Action::Plain(meaning)) if matches!(meaning, Meaning::Own(..)) || self.lazy(meaning).is_some() => {
+                part.operands.iter().any(|operand| operand.head == Head::Variable(variable))
+            }
+            _ => false,
+        })
+    }
+
+    /// Events are written with `and`, `or` and `not`, so rules about them must be too.
+    fn lazy(&self, meaning: Meaning) -> Option<Op> {
+        let op = match meaning {
+            Meaning::Primitive(Primitive::BitAnd) => Op::Binary(Binary::And),
+            Meaning::Primitive(Primitive::BitOr) => Op::Binary(Binary::Or),
+            Meaning::Primitive(Primitive::Complement) => Op::Unary(Unary::Not),
+            _ => return None,
+        };
+        self.evaluator.language.has_queries.then_some(op)
+    }
+
+    fn hole(&self, variable: usize) -> Expr {
+        let letters = ('a'..='z').filter(|letter| *letter != 'g');
+        let letter = letters.zip(self.equation.variables()).find(|own| own.1 == variable).map_or('z', |own| own.0);
+        Expr::leaf(Op::Hole(Name::new(&letter.to_string())))
+    }
+
+    fn expr(&self, term: &Term) -> Expr {
+        let (context, ty) = (self.evaluator.context, self.evaluator.type_of(term));
+        let mut operands = term.operands.iter().map(|operand| self.expr(operand));
+        match (term.head, self.evaluator.language.action(term.head)) {
+            (Head::Variable(variable), _) => self.hole(variable),
+            (Head::Literal(_, word), _) => match context.records.value(ty, word).unwrap_or(Value::Word(word)) {
+                _ if ty.is_word() => Expr::leaf(Op::Int(word.into())),
+                Value::Real(number) if number.0 == std::f64::consts::PI => Expr::builtin("pi", []),
+                // As an `Int`, it matches both kinds of number.
+                Value::Real(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
+                    Expr::leaf(Op::Int(number.0 as i128))
+                }
+                value => literal(context.theory, &value, ty),
+            },
+            (_, Some(Action::Plain(meaning))) => match self.lazy(meaning) {
+                Some(op) => Expr::new(op, operands),
+                None => meaning.applied_to(operands),
+            },
+            (_, Some(Action::Query(name))) => {
+                let (body, all) = (operands.next(), Expr::leaf(Op::Hole(Name::new("g"))));
+                Expr::new(
+                    Op::Builtin(name),
+                    body.into_iter().chain([Expr::new(Op::Givens, [all].into_iter().chain(operands))]),
+                )
+            }
+            (Head::Apply(_), None) => unreachable!("an operator has an action"),
+        }
+    }
+}

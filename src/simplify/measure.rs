@@ -1,0 +1,108 @@
+//! Runs a form on the samples, to see that it keeps the expression's values and what it costs.
+
+use crate::eval::{Limits, Machine};
+use crate::induce::{Context, Formula, Simplification};
+use crate::syntax::{Diagnostic, Expr, Name};
+use crate::theory::{Type, Value};
+use crate::verify::close;
+
+/// How many rows are made up beyond those that the search sees.
+const FRESH_ROWS: usize = 8000;
+
+/// What one row may take, and the ticks after which no more rows are run.
+const MAX_TICKS: u64 = 100_000_000;
+const ENOUGH_TICKS: u64 = 20_000_000;
+
+/// Forms are ordered by these, in turn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    pub ticks: u64,
+    operators: usize,
+    length: usize,
+}
+
+impl Cost {
+    /// Whether it is lower by more than spelling, and so worth giving up a proof for.
+    pub fn is_clearly_below(self, other: Cost) -> bool {
+        (self.ticks, self.operators) < (other.ticks, other.operators)
+    }
+}
+
+/// Rows on which the expression has a value, each with that value.
+pub struct Samples {
+    parameters: Vec<(Name, Type)>,
+    pub ty: Type,
+    rows: Vec<(Vec<Value>, Value)>,
+}
+
+impl Samples {
+    /// With the expression's own cost.
+    pub fn of(
+        expr: &Expr,
+        context: &mut Context,
+        simplification: &Simplification,
+        seed: u64,
+    ) -> Result<(Self, Cost), Diagnostic> {
+        let table = &simplification.table;
+        let mut samples = Samples { parameters: table.parameters(), ty: table.target.ty.clone(), rows: Vec::new() };
+        let fresh = simplification.fresh_rows(context, seed, FRESH_ROWS);
+        let arguments = |row: Vec<_>| {
+            row.into_iter().zip(&table.inputs).map(|(word, column)| Value::of_scalar(&column.ty, word)).collect()
+        };
+        let (mut rows, mut ticks, mut spent) = (Vec::new(), 0, 0);
+        samples.ty = samples.with_runner(context, expr, |run| {
+            for arguments in fresh.into_iter().chain(table.input_rows()).map(arguments) {
+                let (value, own) = run(Vec::as_slice(&arguments));
+                spent += own;
+                if let Some(value) = value {
+                    ticks += own;
+                    rows.push((arguments, value));
+                }
+                if spent > ENOUGH_TICKS && !rows.is_empty() {
+                    break;
+                }
+            }
+        })?;
+        samples.rows = rows;
+        let cost = samples.cost_of(expr, ticks);
+        Ok((samples, cost))
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// `None` if `form` is ill typed, or loses a value or changes one.
+    pub fn cost(&self, context: &mut Context, form: &Expr) -> Option<Cost> {
+        let mut ticks = None;
+        let ty = self.with_runner(context, form, |run| {
+            ticks = self.rows.iter().try_fold(0, |ticks, (arguments, wanted)| {
+                let (value, own) = run(arguments);
+                close(&value?, wanted, &self.ty).then_some(ticks + own)
+            });
+        });
+        ty.ok()?.join(&self.ty)?;
+        Some(self.cost_of(form, ticks?))
+    }
+
+    fn cost_of(&self, form: &Expr, ticks: u64) -> Cost {
+        Cost { ticks, operators: Formula::exact(form.clone(), &self.ty).size, length: form.subterms().count() }
+    }
+
+    /// Does `work` with a way to get the value and the ticks of `form`. Returns the type of that.
+    fn with_runner(
+        &self,
+        context: &mut Context,
+        form: &Expr,
+        work: impl FnOnce(&mut dyn FnMut(&[Value]) -> (Option<Value>, u64)),
+    ) -> Result<Type, Diagnostic> {
+        let added = context.theory.add_expression(form, self.parameters.clone(), Some(&self.ty));
+        let id = added.map_err(|mut mistakes| mistakes.remove(0))?;
+        let mut machine = Machine::new(context.theory, None, Limits { ticks: MAX_TICKS, ..Limits::default() });
+        work(&mut |arguments| {
+            (machine.apply_function(id, &context.inputs, arguments).ok(), machine.clock().iter().sum())
+        });
+        drop(machine);
+        Ok(context.theory.functions.pop().expect("it was just added").result)
+    }
+}
