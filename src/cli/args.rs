@@ -242,7 +242,7 @@ pub struct Options {
     /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
-    /// For a search, or for one answer [default: 60, or 10 for induce, simplify and discover]
+    /// For a search, or for one answer [default: 60, or 10 for induce and simplify]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = duration)]
     pub time_limit: Option<Duration>,
     /// For a search, or for the values that one answer needs, such as 500MB

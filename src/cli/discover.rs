@@ -30,7 +30,7 @@ pub fn discover(args: &Discover, options: &Options) -> Verdict {
     };
     args.out.as_deref().map(replaceable).transpose()?;
 
-    let (searching, set) = (Searching::new(options)?, options.settings(&model.theory)?);
+    let (searching, set) = (Searching::within(options.time_limit(), options)?, options.settings(&model.theory)?);
     let (mut context, settings) = (Context::new(&mut model.theory, set), searching.settings(&args.search));
     let (ty, variables) = (args.search.ty.map(Type::from), usize::from(args.variables));
     let found = searching.run(|counters| discover::discover(&mut context, ty, variables, &settings, counters));

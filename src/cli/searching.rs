@@ -1,4 +1,4 @@
-//! What `induce` and `simplify` share: threads, limits, Ctrl-C and the progress bar.
+//! What `induce`, `simplify` and `discover` share: threads, limits, Ctrl-C and the progress bar.
 
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -30,9 +30,13 @@ pub struct Searching {
 
 impl Searching {
     pub fn new(options: &Options) -> Result<Self, Error> {
+        Searching::within(options.time_limit.unwrap_or(DEFAULT_TIME_LIMIT), options)
+    }
+
+    pub fn within(time_limit: Duration, options: &Options) -> Result<Self, Error> {
         let limits =
             Limits { memory: (options.memory_limit.as_u64() as f64 * SEARCH_SHARE) as u64, ..options.limits() };
-        let time_limit = options.time_limit.unwrap_or(DEFAULT_TIME_LIMIT).mul_f64(SEARCH_SHARE);
+        let time_limit = time_limit.mul_f64(SEARCH_SHARE);
         stop_on_interrupt(&limits.stop)?;
         let timer = Timer::new(time_limit, &limits.stop);
         Ok(Searching {

@@ -205,8 +205,10 @@ impl<'l, 'e> Listing<'l, 'e> {
     /// The equations that could be rules. One about queries must say what a single query comes to.
     pub fn candidates(&self) -> Vec<Equation> {
         let language = self.evaluator.language;
+        // A given counts as an operator does.
+        let weight = |query: &Term| query.nodes() + query.operands.len();
         let bodies =
-            |term: &Term| term.parts().into_iter().filter(|part| language.is_query(part.head)).map(Term::nodes).max();
+            |term: &Term| term.parts().into_iter().filter(|part| language.is_query(part.head)).map(weight).max();
         let is_arithmetic = |term: &Term| {
             term.parts().iter().all(|part| {
                 !matches!(part.head, Head::Variable(_))
@@ -226,7 +228,7 @@ impl<'l, 'e> Listing<'l, 'e> {
             let answer = if language.is_query(equation.left.head) { equation.clone() } else { equation.reversed() };
             let (query, length) = (&answer.left, |own: &Equation| (bodies(&own.right), own.right.nodes()));
             if language.is_query(query.head)
-                && bodies(&answer.right) <= Some(query.nodes())
+                && bodies(&answer.right) <= Some(weight(query))
                 && !answer.right.parts().contains(&query)
                 && answers.get(query).is_none_or(|other| length(&answer) < length(other))
             {

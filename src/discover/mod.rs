@@ -5,7 +5,7 @@
 //! 2. Candidates are run on thousands of rows. A row that refutes one joins the hundred, and the listing starts again.
 //! 3. Smallest first, a candidate becomes a rule unless an e-graph derives it from the rules so far: `a + 0 = a` does,
 //!    and then `0 + a = a` does not. At the end each rule is tried against all the others.
-//! 4. What is left is written out and put to the test that `check` makes.
+//! 4. What is left is run on fresh rows, written out, and put to the test that `check` makes.
 //!
 //! Steps 1 and 3 follow Nandi and others, *Rewrite Rule Inference Using Equality Saturation* (OOPSLA 2021).
 
@@ -29,14 +29,13 @@ use self::classes::{Listing, Stop};
 use self::derivation::Selection;
 use self::evaluate::Evaluator;
 use self::language::Language;
-use self::rows::Rows;
+use self::rows::{CHECKS, LAST_CHECKS, Rows};
 use self::term::Equation;
-use crate::eval::with_stack;
 use crate::induce::{Context, Counters, Settings};
 use crate::syntax::Diagnostic;
 use crate::theory::Type;
 
-pub const DEFAULT_SIZE: usize = 2;
+const DEFAULT_SIZE: usize = 2;
 
 /// The most refuting rows that join the listing's at once. One often refutes many candidates.
 const NEW_ROWS: usize = 48;
@@ -66,7 +65,7 @@ pub fn discover(
     let language = Language::new(context, ty, variables, settings.primitives.as_deref())?;
     let (context, limits) = (&*context, &settings.limits);
     let evaluator = Evaluator::new(&language, context);
-    let (mut rows, checks) = Rows::new(&language, context, settings.seed);
+    let (mut rows, checks) = Rows::new(&language, context, CHECKS, settings.seed);
     let is_stopped = || limits.stop.load(Ordering::Relaxed);
     let (mut seen, mut selection) = (FxHashSet::<Equation>::default(), Selection::new(&evaluator, &limits.stop));
     let (mut complete_to, mut cut_short, mut terms, mut equalities, mut left_out) = (0, None, 0, 0, 0);
@@ -106,7 +105,8 @@ pub fn discover(
         complete_to = size;
     }
     let laws = selection.minimised();
-    let rules = with_stack(|| write::rules(&laws, &evaluator, &checks, settings.seed));
+    let (_, checks) = Rows::new(&language, context, LAST_CHECKS, !settings.seed);
+    let rules = write::rules(&laws, &evaluator, &checks, settings.seed);
     left_out += laws.len() - rules.iter().filter(|rule| !rule.is_narrowed).count();
     let cut_short = cut_short.map(|stop| match stop {
         Stop::Stopped => "the search was stopped; `--time-limit` sets how long it has".into(),

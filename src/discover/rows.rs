@@ -19,8 +19,11 @@ pub const WORLDS: usize = 8;
 const LISTING_ROWS: usize = 96;
 pub const KEY_ROWS: usize = 24;
 
-/// How many rows candidates are checked on, unless all the rows that there are number no more than the second.
-const CHECKS: usize = 4096;
+/// How many rows candidates are checked on, and then the rules that are kept.
+pub const CHECKS: usize = 4096;
+pub const LAST_CHECKS: usize = 20_000;
+
+/// If there are no more rows than this in all, every one is checked.
 const MAX_EXHAUSTIVE: usize = 1 << 16;
 
 /// How many of the checks are combinations of edge values.
@@ -56,8 +59,8 @@ fn edges(ty: &Type) -> [Word; 8] {
 }
 
 impl Rows {
-    /// Those that terms are listed on, and those that candidates are checked on.
-    pub fn new(language: &Language, context: &Context, seed: u64) -> (Rows, Rows) {
+    /// Those that terms are listed on, and about so many `checks`.
+    pub fn new(language: &Language, context: &Context, checks: usize, seed: u64) -> (Rows, Rows) {
         let mut sampler = Sampler { rng: Rng::with_seed(seed), records: &context.records };
         let types = language.variables.iter().map(|variable| &language.sorts[variable.sort]).collect_vec();
         let domains = types.iter().map(|ty| domain(language, context, ty)).collect_vec();
@@ -73,6 +76,7 @@ impl Rows {
                 let most = [6, 12, 40][sampler.rng.usize(..3)];
                 sampler.rng.i64(-most..=most) as Word
             }
+            (_, ty) if sampler.rng.u8(..3) == 0 => sampler.near_a_power(ty),
             (_, ty) => sampler.any(ty),
         };
         let column = |variable: usize, count: usize, value: &mut dyn FnMut(usize) -> Word| {
@@ -85,7 +89,7 @@ impl Rows {
         let sizes = domains.iter().map(|domain| Some(domain.clone()?.size_hint().0)).collect::<Option<Vec<_>>>();
         let total = sizes.iter().flatten().try_fold(1usize, |total, &size| total.checked_mul(size));
         let sizes = sizes.zip(total).filter(|(_, total)| *total <= MAX_EXHAUSTIVE && group == 1);
-        let count = sizes.as_ref().map_or(CHECKS, |all| all.1);
+        let count = sizes.as_ref().map_or(checks, |all| all.1);
         let mut check = |variable: usize, row: usize| {
             let rank = (0..variable).filter(|&other| types[other] == types[variable]).count();
             match (&sizes, &domains[variable]) {

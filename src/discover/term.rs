@@ -77,9 +77,12 @@ impl Equation {
         Equation { left: self.left.renamed(&rename), right: self.right.renamed(&rename) }
     }
 
-    /// Whether it can be a rule from left to right. A lone hole or number would match far too much.
+    /// Whether it can be a rule from left to right. A lone hole or number would match far too much, and a right side
+    /// that holds the left would only grow.
     pub fn is_rule(&self) -> bool {
-        matches!(self.left.head, Head::Apply(_)) && self.variables().len() == self.left.variables().len()
+        matches!(self.left.head, Head::Apply(_))
+            && self.variables().len() == self.left.variables().len()
+            && !self.right.parts().contains(&&self.left)
     }
 }
 

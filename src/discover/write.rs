@@ -1,14 +1,14 @@
 //! Laws as the text of rules, each of which has passed the test that `check` makes.
 
 use std::fmt;
+use std::hash::BuildHasher;
 
 use indicatif::HumanCount;
-use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::evaluate::Evaluator;
+use super::evaluate::{Evaluator, first_loss};
 use super::language::Action;
 use super::rows::{Rows, domain};
 use super::term::{Equation, Head, Law, Term};
@@ -18,7 +18,7 @@ use crate::syntax::{Binary, Expr, Name, Op, Sources, Unary};
 use crate::theory::{Primitive, Value};
 use crate::verify::{Verdict, Verifier, literal};
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Found {
     pub name: String,
     pub left: String,
@@ -56,72 +56,103 @@ impl fmt::Display for Found {
     }
 }
 
-/// The search takes every variable to have a value, and a hole need not. Where that matters a law is kept in the
-/// direction that passes, or else to atoms.
+/// How a law is written.
+#[derive(Clone, Copy)]
+struct Form<'f> {
+    equation: &'f Equation,
+    both_ways: bool,
+    holes: Holes,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holes {
+    Untyped,
+    Typed,
+    Atoms,
+}
+
 pub fn rules(laws: &[Law], evaluator: &Evaluator, checks: &Rows, seed: u64) -> Vec<Found> {
     let theory = &*evaluator.context.theory;
     let verifier = Verifier::new(Some(theory), seed, Default::default());
-    let passes = |found: &Found| {
+    let test = |found: &Found| {
         let (mut sources, mut rules) = (Sources::default(), Rules::default());
-        let file = sources.add("<found>", found.to_string());
+        let file = sources.add("<found>", Found { name: "found".into(), ..found.clone() }.to_string());
         rules.add(&sources, file, Some(theory), &mut Vec::new());
-        let report = rules.added().next().map(|stated| verifier.rule(&stated));
-        report.is_some_and(|report| report.verdict == Verdict::Passed && report.warnings.is_empty())
+        rules.added().next().map(|stated| verifier.rule(&stated))
     };
     let rule = |law: &Law| {
-        let reversed = law.equation.reversed().standard(evaluator.language);
-        let one_way =
-            [&law.equation, &reversed].into_iter().filter(|_| law.both_ways).map(|equation| (equation, false, false));
-        let forms = [(&law.equation, law.both_ways, false)].into_iter().chain(one_way).chain([(
-            &law.equation,
-            law.both_ways,
-            true,
-        )]);
-        let evidence = evidence(&law.equation, evaluator, checks);
-        forms
-            .map(|(equation, both_ways, is_narrowed)| {
-                Writer { evaluator, equation }.rule(both_ways, is_narrowed, evidence)
-            })
-            .find(passes)
+        let evidence = evidence(law, evaluator, checks)?;
+        let (reversed, form) =
+            (law.equation.reversed(), Form { equation: &law.equation, both_ways: law.both_ways, holes: Holes::Typed });
+        // A bare number is no word to a condition, so a law of words has none if it holds without.
+        let is_general = evaluator.language.ty.is_word() && matches!(evidence, Evidence::OnSamples(_));
+        let mut forms = Vec::from_iter(is_general.then_some(Form { holes: Holes::Untyped, ..form }));
+        // The search takes every variable to have a value, and a hole need not. Where that matters, a law is kept in the
+        // direction that passes, or else to atoms.
+        let one_way = [&law.equation, &reversed].map(|equation| Form { equation, both_ways: false, ..form });
+        forms.push(form);
+        forms.extend(one_way.into_iter().filter(|_| law.both_ways));
+        forms.push(Form { holes: Holes::Atoms, ..form });
+        for form in forms {
+            let found = Writer { evaluator, form }.rule(evidence);
+            let report = test(&found)?;
+            if report.verdict == Verdict::Passed && report.warnings.is_empty() {
+                return Some(found);
+            }
+            if form.holes != Holes::Untyped && report.counterexample.is_some_and(|example| example.error.is_none()) {
+                break;
+            }
+        }
+        None
     };
     let (mut rules, mut counts): (Vec<_>, FxHashMap<_, usize>) =
         (laws.par_iter().with_max_len(1).filter_map(rule).collect(), FxHashMap::default());
     for rule in &mut rules {
         let count = counts.entry(rule.name.clone()).or_default();
         *count += 1;
-        rule.name = format!("{}_{count}", rule.name.trim_end_matches("_0"));
+        rule.name = format!("{}_{count}", rule.name);
     }
     rules
 }
 
-fn evidence(equation: &Equation, evaluator: &Evaluator, rows: &Rows) -> Evidence {
-    let (language, variables) = (evaluator.language, equation.variables());
-    let values = evaluator.values(&equation.left, rows);
-    if [&equation.left, &equation.right].iter().flat_map(|side| side.parts()).any(|part| language.is_query(part.head)) {
-        return Evidence::OnSamples(values.iter().flatten().count() / rows.group);
+/// `None` if these rows refute the law.
+fn evidence(law: &Law, evaluator: &Evaluator, rows: &Rows) -> Option<Evidence> {
+    let (language, equation, variables) = (evaluator.language, &law.equation, law.equation.variables());
+    let (ty, [values, right]) =
+        (evaluator.type_of(&equation.left), [&equation.left, &equation.right].map(|side| evaluator.values(side, rows)));
+    if first_loss(ty, &values, &right).is_some() || law.both_ways && first_loss(ty, &right, &values).is_some() {
+        return None;
     }
-    let case = |row: usize| variables.iter().map(|&variable| rows.columns[variable][row]).collect_vec();
+    if [&equation.left, &equation.right].iter().flat_map(|side| side.parts()).any(|part| language.is_query(part.head)) {
+        return Some(Evidence::OnSamples(values.iter().flatten().count() / rows.group));
+    }
+    let case = |row: usize| {
+        variables.iter().fold(0, |case, &variable| FxBuildHasher.hash_one((case, rows.columns[variable][row])))
+    };
+    let cases = |rows: &mut dyn Iterator<Item = usize>| rows.map(case).collect::<FxHashSet<u64>>().len();
     let sizes =
         variables.iter().map(|&own| domain(language, evaluator.context, &language.sorts[language.variables[own].sort]));
     let all = sizes.into_iter().try_fold(1usize, |all, domain| all.checked_mul(domain?.size_hint().0));
-    match (0..rows.len()).map(case).unique().count() {
-        seen if Some(seen) == all => Evidence::Exhaustively(seen),
-        _ => Evidence::OnSamples((0..rows.len()).filter(|&row| values[row].is_some()).map(case).unique().count()),
-    }
+    Some(match all.filter(|&all| all == cases(&mut (0..rows.len()))) {
+        Some(all) => Evidence::Exhaustively(all),
+        None => Evidence::OnSamples(cases(&mut (0..rows.len()).filter(|&row| values[row].is_some()))),
+    })
 }
 
 struct Writer<'w, 'e> {
     evaluator: &'w Evaluator<'e>,
-    equation: &'w Equation,
+    form: Form<'w>,
 }
 
 impl Writer<'_, '_> {
-    fn rule(&self, both_ways: bool, is_narrowed: bool, evidence: Evidence) -> Found {
-        let (language, Equation { left, right }) = (self.evaluator.language, self.equation);
+    fn rule(&self, evidence: Evidence) -> Found {
+        let (both_ways, is_narrowed) = (self.form.both_ways, self.form.holes == Holes::Atoms);
+        let (language, Equation { left, right }) = (self.evaluator.language, self.form.equation);
         let mut conditions = Vec::new();
-        for variable in self.equation.variables() {
+        for variable in self.form.equation.variables() {
             let (hole, kind) = (self.hole(variable), language.variables[variable]);
-            let is_typed = self.types(left, variable) && (!both_ways || self.types(right, variable));
+            let is_typed = self.form.holes == Holes::Untyped
+                || self.types(left, variable) && (!both_ways || self.types(right, variable));
             conditions.extend((!is_typed).then(|| format!("{hole}: {}", language.sorts[kind.sort])));
             conditions.extend(
                 (kind.is_fixed || is_narrowed)
@@ -135,7 +166,7 @@ impl Writer<'_, '_> {
         };
         let is_global = |name| self.evaluator.context.theory.symbol(name).is_some();
         let [left, right] = [left, right].map(|side| present(&[], &self.expr(side), &is_global).1.to_string());
-        Found { name: format!("{word}_0"), left, right, both_ways, conditions, evidence, is_narrowed }
+        Found { name: word.into(), left, right, both_ways, conditions, evidence, is_narrowed }
     }
 
     /// Whether `term` settles the type of a variable, so that no condition has to.
@@ -163,7 +194,7 @@ impl Writer<'_, '_> {
 
     fn hole(&self, variable: usize) -> Expr {
         let letters = ('a'..='z').filter(|letter| *letter != 'g');
-        let letter = letters.zip(self.equation.variables()).find(|own| own.1 == variable).map_or('z', |own| own.0);
+        let letter = letters.zip(self.form.equation.variables()).find(|own| own.1 == variable).map_or('z', |own| own.0);
         Expr::leaf(Op::Hole(Name::new(&letter.to_string())))
     }
 

@@ -83,6 +83,11 @@ impl Simplification {
         self.expr.subterms().filter_map(word).flat_map(partners).filter(is_known).unique().collect()
     }
 
+    /// The expression's own values have lost digits wherever its terms cancel.
+    fn tolerance(&self) -> Option<f64> {
+        (self.table.target.ty == Type::Real).then_some(1e-9)
+    }
+
     /// More rows like the table's, which are not among those.
     pub fn fresh_rows(&self, context: &Context, seed: u64, count: usize) -> Vec<Vec<Word>> {
         let known: FxHashSet<_> = self.table.input_rows().collect();
@@ -111,6 +116,7 @@ impl Simplification {
         let settings = Settings {
             primitives: Some(primitives),
             max_work: settings.max_work.or(Some(MAX_WORK)),
+            tolerance: self.tolerance(),
             ..settings.clone()
         };
         match smaller(context, &self.table, start, &settings, counters)? {
@@ -136,8 +142,12 @@ impl Simplification {
             return Err(Diagnostic::new(self.expr.span(), message));
         }
         let primitives = Some(settings.primitives.clone().unwrap_or_else(|| self.own_primitives(context)));
-        let settings =
-            Settings { primitives, max_level: settings.max_level.or(Some(size(&self.expr))), ..settings.clone() };
+        let settings = Settings {
+            primitives,
+            max_level: settings.max_level.or(Some(size(&self.expr))),
+            tolerance: self.tolerance(),
+            ..settings.clone()
+        };
         let problem = Problem::new(context, &self.table, &settings)?;
         let (terms, complete_to) = problem.with_space(context, EveryForm { settings: &settings, counters })?;
         let forms = terms

@@ -38,17 +38,43 @@ impl Sampler<'_> {
         let mut row = Vec::with_capacity(columns.len());
         for Column { ty, .. } in columns {
             let earlier = self.rng.choice(0..row.len()).filter(|&earlier| columns[earlier].ty == *ty);
-            let near = self.rng.choice(notable).map(|number| number + f64::from([0, 0, -1, 1][self.rng.usize(..4)]));
+            let offset = [0.0, 0.0, -1.0, 1.0, f64::from(self.rng.i8(..)) / 8.0][self.rng.usize(..5)];
+            let near = self.rng.choice(notable).map(|number| number + offset);
             let word = match (self.rng.u8(..10), earlier, near) {
                 (0, Some(earlier), _) => row[earlier],
                 (1, _, Some(near)) if *ty == Type::Real => from_real(near),
                 (1, _, Some(near)) if *ty == Type::U32 => (near as i64 as u32).into(),
                 (1, _, Some(near)) if ty.is_number() => near as i128 as Word,
+                (2, ..) if ty.is_word() => self.near_a_power(ty),
                 _ => self.any(ty),
             };
             row.push(word);
         }
         row
+    }
+
+    /// A row whose numbers are far larger or far smaller than usual. They have few bits, so that rounding spares them.
+    pub fn far_row(&mut self, columns: &[Column]) -> Vec<Word> {
+        let direction = if self.rng.u8(..3) == 0 { -1 } else { 1 };
+        let mut word = |ty: &Type| {
+            let (digits, exponent) = (self.rng.i64(4..8) * if self.rng.bool() { 1 } else { -1 }, self.rng.i32(0..15));
+            match ty {
+                Type::Real => from_real(digits as f64 / 4.0 * 2f64.powi(direction * exponent)),
+                Type::Int => ((digits << exponent) / 4 + self.rng.i64(-1..=1)) as Word,
+                Type::U32 | Type::U64 => self.near_a_power(ty),
+                _ => self.any(ty),
+            }
+        };
+        columns.iter().map(|column| word(&column.ty)).collect()
+    }
+
+    /// A word close to 0 or to a power of two, or the negation of one. Carries and shifts go wrong there.
+    pub fn near_a_power(&mut self, ty: &Type) -> Word {
+        let (rng, width) = (&mut self.rng, if *ty == Type::U32 { 32 } else { 64 });
+        let power: Word = [0, 1 << (width - 1), 1 << (width / 2), 1 << rng.u32(..width)][rng.usize(..4)];
+        let most = [1, 3, i64::from(width)][rng.usize(..3)];
+        let word = power.wrapping_add_signed(rng.i64(-most..=most));
+        (if rng.u8(..4) == 0 { word.wrapping_neg() } else { word }) & Word::MAX >> (64 - width)
     }
 
     /// A value like the column's own. Numbers keep to its range, or a little beyond, and never to a sign it lacks.

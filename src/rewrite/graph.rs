@@ -179,7 +179,7 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    pub fn add(&mut self, term: &Expr) -> Id {
+    fn add(&mut self, term: &Expr) -> Id {
         match (term.op(), term.args()) {
             (Op::Let, [variable, value, _]) => drop(self.binders.insert(variable.op(), value.clone())),
             (Op::For, [variable, list]) => {
@@ -224,6 +224,12 @@ impl<'a> Graph<'a> {
 
     /// Returns what each rule did.
     pub fn saturate(&mut self) -> Firings {
+        self.saturate_towards(None)
+    }
+
+    /// Stops early once `end` is known to equal the goal.
+    pub fn saturate_towards(&mut self, end: Option<&Expr>) -> Firings {
+        let end = end.map(|end| self.add(end));
         self.graph.rebuild();
         let (limit, mut firings) = (self.graph.total_size() + MAX_NEW_NODES, Firings::default());
         // A rule that binds a new variable makes a new node each time, so no match is applied twice.
@@ -260,7 +266,7 @@ impl<'a> Graph<'a> {
                 }
             }
             self.graph.rebuild();
-            if !changed {
+            if !changed || end.is_some_and(|end| self.graph.find(end) == self.graph.find(self.root)) {
                 break;
             }
         }

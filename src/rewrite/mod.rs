@@ -113,8 +113,7 @@ impl<'t> Rewriter<'t> {
     /// The rewrites that join two terms, if the identities lead from both to one form.
     pub fn prove(&self, from: &Expr, to: &Expr, scope: &Scope) -> Option<Proof> {
         let mut graph = Graph::explained(self, Goal::new(from, scope));
-        graph.add(to);
-        graph.saturate();
+        graph.saturate_towards(Some(to));
         graph.proof(to)
     }
 

@@ -1,13 +1,17 @@
 //! Runs a form on the samples, to see that it keeps the expression's values and what it costs.
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
 use crate::eval::{Limits, Machine};
-use crate::induce::{Context, Formula, Simplification};
+use crate::induce::{Context, Formula, Sampler, Simplification};
 use crate::syntax::{Diagnostic, Expr, Name};
 use crate::theory::{Type, Value};
 use crate::verify::close;
 
-/// How many rows are made up beyond those that the search sees.
+/// How many rows are made up beyond those that the search sees: like those, and with numbers far from the usual.
 const FRESH_ROWS: usize = 8000;
+const FAR_ROWS: usize = 1000;
 
 /// What one row may take, and the ticks after which no more rows are run.
 const MAX_TICKS: u64 = 100_000_000;
@@ -16,7 +20,7 @@ const ENOUGH_TICKS: u64 = 20_000_000;
 /// Forms are ordered by these, in turn.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
-    pub ticks: u64,
+    ticks: u64,
     operators: usize,
     length: usize,
 }
@@ -33,6 +37,8 @@ pub struct Samples {
     parameters: Vec<(Name, Type)>,
     pub ty: Type,
     rows: Vec<(Vec<Value>, Value)>,
+    /// How many of them, from the first, a cost is taken on. The rest are far out, and would swamp it.
+    counted: usize,
 }
 
 impl Samples {
@@ -44,25 +50,40 @@ impl Samples {
         seed: u64,
     ) -> Result<(Self, Cost), Diagnostic> {
         let table = &simplification.table;
-        let mut samples = Samples { parameters: table.parameters(), ty: table.target.ty.clone(), rows: Vec::new() };
+        let mut samples =
+            Samples { parameters: table.parameters(), ty: table.target.ty.clone(), rows: Vec::new(), counted: 0 };
         let fresh = simplification.fresh_rows(context, seed, FRESH_ROWS);
-        let arguments = |row: Vec<_>| {
-            row.into_iter().zip(&table.inputs).map(|(word, column)| Value::of_scalar(&column.ty, word)).collect()
-        };
-        let (mut rows, mut ticks, mut spent) = (Vec::new(), 0, 0);
+        let mut sampler = Sampler { rng: fastrand::Rng::with_seed(seed), records: &context.records };
+        let usual = fresh.into_iter().chain(table.input_rows()).collect_vec();
+        let known: FxHashSet<_> = usual.iter().collect();
+        let far = (0..FAR_ROWS)
+            .map(|_| sampler.far_row(&table.inputs))
+            .unique()
+            .filter(|row| !known.contains(row))
+            .collect_vec();
+        let (mut rows, mut ticks, mut counted) = (Vec::new(), 0, 0);
         samples.ty = samples.with_runner(context, expr, |run| {
-            for arguments in fresh.into_iter().chain(table.input_rows()).map(arguments) {
-                let (value, own) = run(Vec::as_slice(&arguments));
-                spent += own;
-                if let Some(value) = value {
-                    ticks += own;
-                    rows.push((arguments, value));
-                }
-                if spent > ENOUGH_TICKS && !rows.is_empty() {
-                    break;
+            for (group, is_usual) in [(&usual, true), (&far, false)] {
+                let mut spent = 0;
+                for row in group {
+                    let arguments = row
+                        .iter()
+                        .zip(&table.inputs)
+                        .map(|(&word, column)| Value::of_scalar(&column.ty, word))
+                        .collect_vec();
+                    let (value, own) = run(&arguments);
+                    if is_usual && value.is_some() {
+                        (ticks, counted) = (ticks + own, counted + 1);
+                    }
+                    rows.extend(value.map(|value| (arguments, value)));
+                    spent += own;
+                    if spent > ENOUGH_TICKS && counted > 0 {
+                        break;
+                    }
                 }
             }
         })?;
+        samples.counted = counted;
         samples.rows = rows;
         let cost = samples.cost_of(expr, ticks);
         Ok((samples, cost))
@@ -72,13 +93,17 @@ impl Samples {
         self.rows.len()
     }
 
+    pub fn mean_ticks(&self, cost: Cost) -> f64 {
+        cost.ticks as f64 / self.counted.max(1) as f64
+    }
+
     /// `None` if `form` is ill typed, or loses a value or changes one.
     pub fn cost(&self, context: &mut Context, form: &Expr) -> Option<Cost> {
         let mut ticks = None;
         let ty = self.with_runner(context, form, |run| {
-            ticks = self.rows.iter().try_fold(0, |ticks, (arguments, wanted)| {
+            ticks = self.rows.iter().enumerate().try_fold(0, |ticks, (row, (arguments, wanted))| {
                 let (value, own) = run(arguments);
-                close(&value?, wanted, &self.ty).then_some(ticks + own)
+                close(&value?, wanted, &self.ty).then_some(if row < self.counted { ticks + own } else { ticks })
             });
         });
         ty.ok()?.join(&self.ty)?;

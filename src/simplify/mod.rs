@@ -56,8 +56,8 @@ pub fn simplify(
         let more = rewriting.prove(context.theory, &best, &found);
         (best, cost, proof) = (found, own, proof.zip(more).map(|(first, second)| [first, second].concat()));
     }
-    let mean = |ticks: u64| ticks as f64 / samples.count() as f64;
-    let (best, cost, original_cost) = (Formula::exact(best, &samples.ty), mean(cost.ticks), mean(original.ticks));
+    let (best, cost, original_cost) =
+        (Formula::exact(best, &samples.ty), samples.mean_ticks(cost), samples.mean_ticks(original));
     Ok(Simplified { best, proof, samples: samples.count(), cost, original_cost })
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::terms::Terms;
 use crate::rewrite::{instance, is_query};
-use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped, Unary};
+use crate::syntax::{Binary, Binding, Expr, Name, Op, Proviso, ProvisoKind, Scoped, Unary};
 use crate::theory::{Symbol, Theory, Type};
 
 /// What a hole's place in the pattern asks of it.
@@ -33,6 +33,8 @@ pub struct Template {
     places: FxHashMap<Op, Place>,
     /// Whether holes are filled with parameters alone.
     is_plain: bool,
+    /// Whether the pattern speaks of chance. If not, random holes seldom matter, and they are slow to run.
+    has_query: bool,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,8 @@ impl Filled {
 
 impl Template {
     pub fn new(pattern: &Expr, theory: &Theory, is_plain: bool) -> Self {
-        let mut template = Template { pattern: pattern.clone(), places: FxHashMap::default(), is_plain };
+        let has_query = pattern.subterms().any(is_query);
+        let mut template = Template { pattern: pattern.clone(), places: FxHashMap::default(), is_plain, has_query };
         template.note(pattern, Place::Value, theory);
         template
     }
@@ -109,6 +112,23 @@ impl Template {
         self.places.get(&hole).unwrap_or(&Place::Value)
     }
 
+    /// Keeps each hole to the range that a condition gives as its type. Returns whether that is news.
+    pub fn confine(&mut self, provisos: &[Proviso], theory: &Theory) -> bool {
+        let range = |proviso: &Proviso| match &proviso.kind {
+            ProvisoKind::HasType(hole, written) if !proviso.negated => {
+                let range =
+                    theory.ranges.iter().map(|range| Type::Range(range.clone())).find(|ty| ty.written() == *written)?;
+                Some((hole.op(), Place::Argument(range)))
+            }
+            _ => None,
+        };
+        let loose =
+            provisos.iter().filter_map(range).filter(|(hole, _)| *self.place(*hole) == Place::Value).collect_vec();
+        let is_news = !loose.is_empty();
+        self.places.extend(loose);
+        is_news
+    }
+
     /// The holes that stand for several givens, and so for no expression.
     pub fn lists_of_givens(&self) -> impl Iterator<Item = Op> {
         let holes = self.pattern.subterms().map(Expr::op);
@@ -118,7 +138,7 @@ impl Template {
     pub fn fill(&self, terms: &mut Terms) -> Filled {
         terms.earlier.clear();
         let mut filler =
-            Filler { template: self, filled: self.outline(terms), randomness: terms.stock.rng.u8(..4), terms };
+            Filler { template: self, filled: self.outline(terms), randomness: self.randomness(terms), terms };
         filler.visit(&filler.filled.skeleton.clone());
         filler.filled
     }
@@ -130,7 +150,7 @@ impl Template {
 
     /// Fills some of the holes anew, with terms of the same types.
     pub fn vary(&self, filled: &Filled, terms: &mut Terms) -> Filled {
-        let (mut varied, randomness) = (filled.clone(), terms.stock.rng.u8(..4));
+        let (mut varied, randomness) = (filled.clone(), self.randomness(terms));
         let surely = terms.stock.rng.usize(..filled.fillings.len().max(1));
         let is_kept = (0..filled.fillings.len()).map(|at| at != surely && terms.one_in(2)).collect_vec();
         terms.earlier.clear();
@@ -192,7 +212,11 @@ impl Template {
         (instance(&filled.skeleton, &holes), scope)
     }
 
-    /// With no `randomness` no hole is random, and with the most nearly all are.
+    /// How many holes in four are to be random.
+    fn randomness(&self, terms: &mut Terms) -> u8 {
+        if self.has_query || terms.one_in(5) { terms.stock.rng.u8(..5) } else { 0 }
+    }
+
     fn term_for(&self, filling: &Filling, number: usize, randomness: u8, terms: &mut Terms) -> Expr {
         let (ty, depth) = (&filling.ty, [0, 0, 0, 0, 1, 1, 1, 2][terms.stock.rng.usize(..8)]);
         (terms.favourite, terms.is_random) = (number, terms.stock.rng.u8(..4) < randomness);

@@ -48,6 +48,8 @@ pub enum Excuse {
     Sets(Name),
     /// A hole has no value, and the rule makes a version, which is dropped if it raises an error.
     HoleFails,
+    /// A hole is outside the range that a condition gives as its type.
+    OutOfRange,
 }
 
 impl Report {
@@ -113,6 +115,10 @@ impl Report {
             Excuse::Sets(name) => {
                 (format!("fails if `{name}` is set with `:=`"), "nothing in the theory sets it, so it is safe there")
             }
+            Excuse::OutOfRange => (
+                "fails outside a range that its conditions name".into(),
+                "a condition on a type lets through any `Int`, so make sure that no other can stand there",
+            ),
             Excuse::HoleFails => (
                 "can evaluate what its left side skips".into(),
                 "`learn` drops a version that raises an error, so no wrong value comes of it",
@@ -139,6 +145,12 @@ impl Report {
             _ => self.warnings.push(finding),
         }
         Report { verdict: Verdict::NeverMatches, ..self }
+    }
+
+    pub(super) fn barely_tested(mut self) -> Self {
+        let hint = format!("most cases are too costly to run exactly, and it held on the {} that were run", self.tests);
+        self.warnings.push(self.about("was tested only where that is cheap").hint(hint));
+        self
     }
 
     pub(super) fn untested(mut self, reason: &str) -> Self {

@@ -20,7 +20,7 @@ use super::trial::{self, Case, Claim, MAX_TICKS, Outcome, Sides, Trials, add_sid
 use super::values::Setting;
 use crate::eval::Machine;
 use crate::rewrite::{Rule, Stated, is_query};
-use crate::syntax::{Expr, Op};
+use crate::syntax::{Expr, Op, Proviso};
 use crate::theory::{Type, Value};
 
 /// How many cases a rule must pass, and how many are made in a round.
@@ -36,7 +36,13 @@ const ATTEMPTS: usize = 1500;
 const ALL_ATTEMPTS: usize = 12_000;
 
 /// The work for one form of a rule.
-const TICKS: u64 = 25 * MAX_TICKS;
+const TICKS: u64 = 40 * MAX_TICKS;
+
+/// Where no case is cheap enough, a few get this many times the ticks.
+const PATIENCE: u64 = 20;
+
+/// Fewer tests than this are worth a warning, if their cost is the reason.
+const FEW_TESTS: usize = 50;
 
 /// How many cases are kept to be varied.
 const KEPT: usize = 48;
@@ -59,6 +65,7 @@ struct Search<'s> {
     /// One that is too costly is dropped.
     settings: Vec<Setting>,
     progress: Progress,
+    provisos: &'s [Proviso],
     report: Report,
 }
 
@@ -102,7 +109,15 @@ pub fn test(verifier: &Verifier, stated: &Stated, kind: Kind) -> Report {
     }
     let forms = stated.forms.iter().map(|rule| Form::new(rule, Template::new(&rule.left, theory, kind == Kind::Also)));
     let mut forms = forms.collect_vec();
-    let mut search = Search { verifier, trials, stock, settings, progress: Progress::default(), report };
+    let mut search = Search {
+        verifier,
+        trials,
+        stock,
+        settings,
+        progress: Progress::default(),
+        provisos: &stated.item.provisos,
+        report,
+    };
     for attempts in [ATTEMPTS, ALL_ATTEMPTS / forms.len()] {
         for form in &mut forms {
             if let Some(failure) = search.refute(form, attempts) {
@@ -110,7 +125,10 @@ pub fn test(verifier: &Verifier, stated: &Stated, kind: Kind) -> Report {
                 return search.refuted(&failure, is_backwards);
             }
         }
-        if search.progress.fitting > 0 {
+        if search.report.tests == 0 && search.progress.too_costly > 0 {
+            search.trials.limits.ticks = PATIENCE * MAX_TICKS;
+            forms.iter_mut().for_each(|form| form.ticks = 0);
+        } else if search.progress.fitting > 0 {
             break;
         }
     }
@@ -160,6 +178,9 @@ impl Search<'_> {
                 Some(Excuse::Wraps) if form.on_words.is_none() && !words.is_empty() => {
                     self.stock.types.retain(|ty| !ty.has(Type::is_word));
                     form.on_words = Some((failure, words));
+                }
+                _ if failure.difference.is_some() && form.template.confine(self.provisos, self.trials.theory(0)) => {
+                    self.warn(Excuse::OutOfRange, &failure);
                 }
                 _ if failure.difference.as_ref().is_some_and(|own| own.right.is_err()) => {
                     form.loss = Some(failure);
@@ -212,7 +233,9 @@ impl Search<'_> {
             _ => form.template.fill(&mut terms),
         };
         let left = filled.term();
-        let givens = if is_query(&left) { Expr::leaf(Op::Givens) } else { terms.givens(false) };
+        let is_instance = |part: &Expr| matches!(part.op(), Op::Name(name) if theory.variable_id(name).is_some());
+        let is_in_world = !is_query(&left) && left.subterms().chain(form.rule.right.subterms()).any(is_instance);
+        let givens = if is_in_world { terms.givens(false) } else { Expr::leaf(Op::Givens) };
         let parameters = self.stock.used_by(&Expr::new(Op::List, [left.clone(), givens.clone()]));
         let case = Case { left, givens, parameters, named: self.stock.rng.bool(), scripted: self.stock.rng.bool() };
         let claims = claims(theory, form.rule, &case)?;
@@ -261,7 +284,7 @@ impl Search<'_> {
         if self.report.kind == Kind::Assume {
             return Vec::new();
         }
-        let limits = self.trials.limits.clone();
+        let (limits, most) = (self.trials.limits.clone(), self.trials.limits.ticks);
         let (theory, setting) = (&*self.trials.theory(number), &self.settings[place]);
         let mut machine = Machine::new(theory, None, limits);
         let (mut suspects, mut costly, tests) = (Vec::new(), 0, self.report.tests);
@@ -273,7 +296,7 @@ impl Search<'_> {
                 let mut values = self.stock.values(theory, setting);
                 let arguments = parameters.iter().map(|parameter| values.of(&parameter.1)).collect_vec();
                 let (outcome, ticks) = trial::run(&mut machine, &trial.sides, setting, &arguments);
-                form.ticks += ticks.min(MAX_TICKS);
+                form.ticks += ticks.min(most) / (most / MAX_TICKS).isqrt();
                 match outcome {
                     Outcome::Agree => self.report.tests += 1,
                     Outcome::NoValue => {}
@@ -383,16 +406,13 @@ impl Search<'_> {
             let misused = form.template.lists_of_givens().find(is_operand).map(Expr::leaf);
             let hint = misused
                 .map(|hole| format!("`{hole}` stands for all the givens: `facts({hole})` joins them, and `given {hole}, ?last` takes one off"));
-            return self.report.ill_typed(
-                "right",
-                stated.item.right.span(),
-                self.progress.misfit.into_iter().chain(hint),
-            );
+            return self.report.ill_typed("right", stated.item.right.span(), hint.or(self.progress.misfit));
         }
         match self.report.tests {
             0 if self.report.kind == Kind::Assume => self.report,
             0 if too_costly > 0 => self.report.untested("each case that was tried is too costly to run exactly"),
             0 => self.report.untested("its left side had no value in any case that was tried"),
+            tests if tests < FEW_TESTS && too_costly > 0 => self.report.barely_tested(),
             _ => self.report,
         }
     }

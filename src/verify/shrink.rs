@@ -50,7 +50,7 @@ impl Shrinker<'_, '_> {
                 None => (position, since_change) = (position + 1, since_change + 1),
             }
         }
-        let mut simplest_first = settings.iter().sorted_by_cached_key(|own| format!("{:?}", own.inputs).len());
+        let mut simplest_first = settings.iter().sorted_by_cached_key(|own| own.size());
         let in_setting = |setting: &Setting| self.retry(Failure { setting: setting.clone(), ..failure.clone() });
         failure = simplest_first.find_map(in_setting).unwrap_or(failure);
         (0..COUNT).find_map(|theory| self.retry(Failure { theory, ..failure.clone() })).unwrap_or(failure)

@@ -124,7 +124,7 @@ impl<'t> Trials<'t> {
         let (theory, disturbance) = self.disturbed[number].as_mut()?;
         let (left, right) = (with_opaque_numbers(&claim.left), with_opaque_numbers(&claim.right));
         // The disturbance takes ticks of its own.
-        let limits = Limits { ticks: 20 * MAX_TICKS, ..limits };
+        let limits = Limits { ticks: 20 * limits.ticks, ..limits };
         let again = briefly(theory, |theory| {
             let sides = add_sides(theory, case, &Claim { left, right, ..*claim }).ok()?;
             let mut left = theory.function(sides.left).body.clone();

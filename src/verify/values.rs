@@ -53,6 +53,12 @@ impl Setting {
         settings
     }
 
+    /// Smaller settings make smaller counterexamples.
+    pub fn size(&self) -> (u64, usize) {
+        let spans = self.bounds.iter().flatten().map(|(low, high)| high.abs_diff(*low));
+        (spans.fold(0, u64::saturating_add), format!("{:?}", self.inputs).len())
+    }
+
     fn bounds(&self, range: &RangeType) -> (i64, i64) {
         let written = |end: usize| if let Op::Int(int) = range.written[end].op() { Some(int as i64) } else { None };
         let guess = || (written(0).unwrap_or(0), written(1).unwrap_or(written(0).unwrap_or(0).saturating_add(2)));
@@ -116,10 +122,14 @@ impl<'v> Values<'v> {
                 Value::Parts(items)
             }
             Type::Facts => Value::Facts(self.facts()),
-            _ if ty.is_word() && self.rng.u8(..6) == 0 => {
-                Value::Word(self.int() as u64 & if *ty == Type::U32 { u32::MAX.into() } else { u64::MAX })
+            _ => {
+                let mut sampler = Sampler { rng: self.rng.fork(), records: &Records::default() };
+                Value::Word(match self.rng.u8(..6) {
+                    0 if ty.is_word() => self.int() as u64 & if *ty == Type::U32 { u32::MAX.into() } else { u64::MAX },
+                    1 if ty.is_word() => sampler.near_a_power(ty),
+                    _ => sampler.any(ty),
+                })
             }
-            _ => Value::Word(Sampler { rng: self.rng.fork(), records: &Records::default() }.any(ty)),
         }
     }
 
