@@ -53,7 +53,8 @@ pub struct Listing<'l, 'e> {
     rows: &'l Rows,
     limits: &'l Limits,
     classes: Vec<Class>,
-    /// The classes with the same values on the key rows.
+    /// The classes by a hash of all their values, and of those on the key rows.
+    by_values: FxHashMap<u64, SmallVec<[usize; 2]>>,
     buckets: FxHashMap<u64, SmallVec<[usize; 2]>>,
     equations: Vec<Equation>,
     pub count: usize,
@@ -61,8 +62,8 @@ pub struct Listing<'l, 'e> {
 
 impl<'l, 'e> Listing<'l, 'e> {
     pub fn up_to(most: usize, evaluator: &'l Evaluator<'e>, rows: &'l Rows, limits: &'l Limits) -> Result<Self, Stop> {
-        let (language, (classes, buckets, equations)) = (evaluator.language, Default::default());
-        let mut listing = Listing { evaluator, rows, limits, classes, buckets, equations, count: 0 };
+        let (language, (classes, by_values, buckets, equations)) = (evaluator.language, Default::default());
+        let mut listing = Listing { evaluator, rows, limits, classes, by_values, buckets, equations, count: 0 };
         let variables = (0..language.variables.len()).map(|variable| Term::leaf(Head::Variable(variable)));
         for leaf in variables.chain(language.constants.iter().cloned()) {
             listing.insert(evaluator.values(&leaf, rows), leaf, 0);
@@ -153,9 +154,7 @@ impl<'l, 'e> Listing<'l, 'e> {
         // The odd factor keeps exact values off the points at which rounding goes either way.
         let coarse = |word| ((real(word) * std::f64::consts::E + std::f64::consts::FRAC_1_PI) as f32).to_bits().into();
         sort.hash(&mut hasher);
-        values[..KEY_ROWS]
-            .iter()
-            .for_each(|value| value.map(|word| if is_real { coarse(word) } else { word }).hash(&mut hasher));
+        values.iter().for_each(|value| value.map(|word| if is_real { coarse(word) } else { word }).hash(&mut hasher));
         hasher.finish()
     }
 
@@ -169,14 +168,15 @@ impl<'l, 'e> Listing<'l, 'e> {
         if let Some(word) = constant(ty, &values).filter(|_| matches!(term.head, Head::Apply(_))) {
             self.insert(vec![Some(word); values.len()], Term::leaf(Head::Literal(sort, word)), size);
         }
-        let key = self.key(sort, &values);
-        let bucket = self.buckets.entry(key).or_default();
+        let (key, hash) = (self.key(sort, &values[..KEY_ROWS]), self.key(sort, &values));
+        let bucket = self.by_values.entry(hash).or_default();
         let is_equal = |own: &Values| first_loss(ty, own, &values).or_else(|| first_loss(ty, &values, own)).is_none();
         if let Some(class) = bucket.iter().map(|&id| &self.classes[id]).find(|class| is_equal(&class.values)) {
             self.equations.extend((term != class.term).then(|| Equation { left: term, right: class.term.clone() }));
             return;
         }
         bucket.push(self.classes.len());
+        self.buckets.entry(key).or_default().push(self.classes.len());
         let has_query = language.has_queries && term.parts().iter().any(|part| language.is_query(part.head));
         let is_random =
             language.has_queries && !has_query && term.variables().iter().any(|&own| !language.variables[own].is_fixed);
@@ -190,7 +190,7 @@ impl<'l, 'e> Listing<'l, 'e> {
                 continue;
             }
             let (ty, sort) = (self.evaluator.type_of(&class.term), self.evaluator.language.sort_of(class.term.head));
-            let others = self.buckets[&self.key(sort, &class.values)].iter().filter(|&&other| other != id);
+            let others = self.buckets[&self.key(sort, &class.values[..KEY_ROWS])].iter().filter(|&&other| other != id);
             let covers = others
                 .map(|&other| &self.classes[other])
                 .filter(|other| first_loss(ty, &class.values, &other.values).is_none());

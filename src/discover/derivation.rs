@@ -13,13 +13,9 @@ use super::language::{Action, Language};
 use super::term::{Equation, Head, Law, Term};
 use crate::theory::{Type, Word, from_real, real};
 
-fn tuned(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|own| own.parse().ok()).unwrap_or(default)
-}
-
 /// How far an e-graph goes to join the sides of a law. More would leave fewer rules, and harder to derive with.
-static MAX_ROUNDS: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tuned("ROUNDS", 3));
-static MAX_NODES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tuned("NODES", 600));
+const MAX_ROUNDS: usize = 3;
+const MAX_NODES: usize = 600;
 
 /// How many laws are tried side by side. It is fixed, so that the result does not depend on the threads.
 const BATCH: usize = 16;
@@ -195,14 +191,14 @@ impl<'s> Selection<'s> {
         let (left, right) = (add(&equation.left, &mut graph), add(&equation.right, &mut graph));
         let rewrites =
             self.kept.iter().enumerate().filter(|(at, _)| Some(*at) != without).flat_map(|(_, kept)| &kept.1);
-        for _ in 0..*MAX_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             graph.rebuild();
-            if graph.find(left) == graph.find(right) || graph.total_size() > *MAX_NODES {
+            if graph.find(left) == graph.find(right) || graph.total_size() > MAX_NODES {
                 break;
             }
             let matches = rewrites
                 .clone()
-                .map(|rewrite| (rewrite, rewrite.left.search_with_limit(&graph, *MAX_NODES)))
+                .map(|rewrite| (rewrite, rewrite.left.search_with_limit(&graph, MAX_NODES)))
                 .collect_vec();
             for (rewrite, found) in
                 matches.iter().flat_map(|(rewrite, all)| all.iter().map(move |found| (rewrite, found)))

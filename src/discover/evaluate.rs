@@ -22,7 +22,7 @@ pub struct Evaluator<'e> {
 }
 
 pub fn is_same(ty: &Type, a: Word, b: Word) -> bool {
-    a == b || *ty == Type::Real && close(&Value::of_scalar(ty, a), &Value::of_scalar(ty, b), ty)
+    a == b || matches!(ty, Type::Real) && close(&Value::of_scalar(ty, a), &Value::of_scalar(ty, b), ty)
 }
 
 /// The first row on which `left` has a value, and `right` has not that.
@@ -43,7 +43,7 @@ pub fn operate(meaning: Meaning, ty: &Type, mut a: Word, mut b: Word) -> Option<
         }
         Meaning::If | Meaning::Own(..) => return None,
     };
-    if *ty == Type::Real {
+    if matches!(ty, Type::Real) {
         let (sign, size) = (if primitive == Primitive::Add { -1.0 } else { 1.0 }, real(a).abs());
         if (real(a) - sign * real(b)).abs() <= 1e-13 * size {
             b = from_real(sign * real(a));

@@ -15,7 +15,7 @@ use super::term::{Equation, Head, Law, Term};
 use crate::induce::Meaning;
 use crate::rewrite::{Rules, present};
 use crate::syntax::{Binary, Expr, Name, Op, Sources, Unary};
-use crate::theory::{Primitive, Value};
+use crate::theory::{Primitive, Type, Value};
 use crate::verify::{Verdict, Verifier, literal};
 
 #[derive(Clone, Serialize)]
@@ -204,7 +204,11 @@ impl Writer<'_, '_> {
         match (term.head, self.evaluator.language.action(term.head)) {
             (Head::Variable(variable), _) => self.hole(variable),
             (Head::Literal(_, word), _) => match context.records.value(ty, word).unwrap_or(Value::Word(word)) {
-                _ if ty.is_word() => Expr::leaf(Op::Int(word.into())),
+                // `-1` is all ones in either kind of word.
+                _ if ty.is_word() => {
+                    let signed = if *ty == Type::U32 { i64::from(word as i32) } else { word as i64 };
+                    Expr::leaf(Op::Int(i16::try_from(signed).map_or(word.into(), i128::from)))
+                }
                 Value::Real(number) if number.0 == std::f64::consts::PI => Expr::builtin("pi", []),
                 // As an `Int`, it matches both kinds of number.
                 Value::Real(number) if number.fract() == 0.0 && number.abs() < 1e15 => {

@@ -9,7 +9,7 @@ use super::instantiate::{Match, Step, filled};
 use super::rule::Rule;
 use super::trace::Firings;
 use super::{Fresh, Goal, Proof, Rewriter, is_query};
-use crate::syntax::{Expr, Op};
+use crate::syntax::{Binary, Expr, Op, Unary};
 use crate::theory::{Theory, Type, real};
 
 /// Saturation stops at these, never at a time, so that it gives the same result everywhere.
@@ -140,15 +140,28 @@ fn evaluated(theory: &Theory, term: &Expr) -> Option<Op> {
     if !is_operation || !term.args().iter().all(is_literal) {
         return None;
     }
-    let node = theory.check_term(term, &[])?;
+    let Some(node) = theory.check_term(term, &[]) else { return on_bits(term) };
     match (node.literal()?, node.ty) {
         (word, Type::Bool) => Some(Op::Bool(word == 1)),
         (word, Type::Int) => Some(Op::Int((word as i64).into())),
-        // The identities of 0 and 1 are written once, for both kinds of number.
-        (word, Type::Real) if real(word) == 0.0 || real(word) == 1.0 => Some(Op::Int(real(word) as i128)),
+        // The identities of 0, 1 and -1 are written once, for both kinds of number.
+        (word, Type::Real) if [0.0, 1.0, -1.0].contains(&real(word)) => Some(Op::Int(real(word) as i128)),
         (word, Type::Real) => Some(Op::Real(word)),
         _ => None,
     }
+}
+
+/// Nothing says which kind of word the literals of `~0` are, but for small ones the result is the same in both.
+fn on_bits(term: &Expr) -> Option<Op> {
+    let small = |arg: &Expr| if let Op::Int(int) = arg.op() { i32::try_from(int).ok() } else { None };
+    let (a, b) = (small(term.args().first()?)?, small(term.args().last()?)?);
+    Some(Op::Int(i128::from(match term.op() {
+        Op::Unary(Unary::Complement) => !a,
+        Op::Binary(Binary::BitAnd) => a & b,
+        Op::Binary(Binary::BitOr) => a | b,
+        Op::Binary(Binary::BitXor) => a ^ b,
+        _ => return None,
+    })))
 }
 
 pub struct Graph<'a> {

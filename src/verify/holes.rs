@@ -226,7 +226,7 @@ impl Template {
             Place::Instance => return terms.instance().0,
             _ if self.is_plain => terms.parameter(ty),
             Place::Body if terms.one_in(6) => return terms.draw(ty).unwrap_or_else(|| terms.term(ty, depth)),
-            _ if !terms.scope.is_empty() && terms.one_in(2) => terms.dependent(ty, depth),
+            _ if !terms.scope.is_empty() && !terms.one_in(3) => terms.dependent(ty, depth),
             _ => terms.term(ty, depth),
         };
         terms.earlier.extend(filling.scope.is_empty().then(|| (term.clone(), ty.clone())));

@@ -64,13 +64,10 @@ impl Shrinker<'_, '_> {
         }
         let mut options = Vec::new();
         if matches!(part.op(), Op::Givens | Op::Clauses | Op::List) || part.is_builtin("facts") {
-            let least = usize::from(part.op() == Op::Clauses);
-            options.extend(
-                args.iter()
-                    .cloned()
-                    .combinations(args.len().saturating_sub(1).max(least))
-                    .map(|rest| part.with_args(rest)),
-            );
+            let shorter = args.iter().cloned().combinations(args.len().saturating_sub(1));
+            let starts_well =
+                |rest: &Vec<Expr>| part.op() != Op::Clauses || rest.first().is_some_and(|first| first.op() == Op::For);
+            options.extend(shorter.filter(starts_well).map(|rest| part.with_args(rest)));
         }
         let is_structure = |term: &Expr| {
             matches!(term.op(), Op::Givens | Op::Clauses | Op::For | Op::Filter | Op::Label(_) | Op::Generator)

@@ -123,11 +123,13 @@ impl<'t> Terms<'t> {
         })
     }
 
-    /// One that uses a variable in scope, if a few tries make one.
+    /// One that uses one or two of the variables in scope, if a few tries make one.
     pub fn dependent(&mut self, ty: &Type, depth: u8) -> Expr {
-        for tries in 0..4 {
-            let term = self.term(ty, depth.max(tries.min(1)));
-            if term.subterms().any(|part| self.scope.iter().any(|local| local.0 == part.op())) {
+        let wanted = self.stock.rng.usize(1..=self.scope.len().min(2));
+        for tries in 0..4 * wanted * wanted {
+            let term = self.term(ty, depth.max(u8::from(tries > 0)));
+            let is_used = |local: &&(Op, Type)| term.subterms().any(|part| part.op() == local.0);
+            if self.scope.iter().filter(is_used).count() >= wanted {
                 return term;
             }
         }

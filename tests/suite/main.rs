@@ -2,10 +2,13 @@
 
 mod backends;
 mod cases;
+mod checking;
 mod commands;
 mod derivations;
 mod diagnostics;
+mod discovering;
 mod equal_values;
+mod equalities;
 mod executables;
 mod generate;
 mod goals;
