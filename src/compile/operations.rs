@@ -8,7 +8,7 @@ use super::control::Check;
 use super::emit::{Emitter, representation};
 use super::links::Helper;
 use crate::eval::layout;
-use crate::theory::{Kind, Node, Primitive, Question, Record, Type, VariableId};
+use crate::theory::{Category, Kind, Node, Primitive, Question, Record, Type, VariableId};
 
 /// The most fields that a record may have for its position to be worked out in line.
 const MAX_DIGITS: usize = 5;
@@ -75,6 +75,7 @@ impl<'t> Emitter<'t, '_> {
                 );
                 self.builder.ins().select(passed, b, a)
             }
+            (Primitive::In, _) => self.search(ty, a, b),
             (Primitive::Within, _) => {
                 let ends = [(Primitive::AtLeast, b), (Primitive::AtMost, args[2])]
                     .map(|(test, end)| self.compare(test, ty, a, end));
@@ -111,6 +112,33 @@ impl<'t> Emitter<'t, '_> {
             (Primitive::Div | Primitive::Mod, _) if ty.is_int() => self.divide(primitive, a, b),
             _ => return None,
         })
+    }
+
+    /// Whether a list has this scalar.
+    fn search(&mut self, ty: &Type, wanted: Value, list: Value) -> Value {
+        let ((head, cursor), body, next, (done, found)) =
+            (self.joining(I64), self.block(), self.block(), self.joining(I64));
+        let (length, missing, hit) = (self.load(I64, list, 0), self.block(), self.block());
+        let end = self.builder.ins().iadd(list, length);
+        self.jump(head, &[list]);
+        self.enter(head);
+        let more = self.builder.ins().icmp(IntCC::UnsignedLessThan, cursor, end);
+        self.branch(more, body, missing);
+        self.enter(body);
+        let item = self.load(representation(ty), cursor, 1);
+        let same = self.compare(Primitive::Equal, ty, item, wanted);
+        self.branch(same, hit, next);
+        self.enter(next);
+        self.tick(Some(Category::Comparisons));
+        let following = self.builder.ins().iadd_imm_u(cursor, 1);
+        self.jump(head, &[following]);
+        for (block, truth) in [(missing, 0), (hit, 1)] {
+            self.enter(block);
+            let truth = self.int(truth);
+            self.jump(done, &[truth]);
+        }
+        self.enter(done);
+        found
     }
 
     /// `+`, `-`, `*` or `/`. A `Real` result is left unchecked.

@@ -59,6 +59,23 @@ impl Machine<'_> {
                 let best = self.best(args[0], ty.paired().1, primitive == Primitive::Argmax)?;
                 Ok(self.items(args[0])[2 * best[0]])
             }
+            Primitive::Lowest | Primitive::Highest => {
+                let mut ranked: Vec<_> =
+                    self.items(args[0]).chunks_exact(2).map(|row| (row[0], row[1])).enumerate().collect();
+                // The sort is stable, and of options that tie the first are kept.
+                let is_reversed = primitive == Primitive::Highest;
+                if is_reversed {
+                    ranked.reverse();
+                }
+                self.sort(&mut ranked, ty.paired().1, |row| row.1.1);
+                if is_reversed {
+                    ranked.reverse();
+                }
+                ranked.truncate((args[1] as i64).max(0) as usize);
+                ranked.sort_by_key(|row| row.0);
+                self.list(ranked.into_iter().map(|row| row.1.0))
+            }
+            Primitive::Binned => self.binned(args[0], ty.outcome().unwrap_or(&Type::Unknown), args[1] as i64),
             Primitive::Observations => self.observations(args[0]),
             Primitive::Facts => self.facts(node.args.iter().map(|part| &part.ty).zip(args.iter().copied())),
             _ if primitive.is_scalar() => {
@@ -70,15 +87,26 @@ impl Machine<'_> {
     }
 
     fn rearrange(&mut self, primitive: Primitive, element: &Type, lists: &[Word]) -> Run<Word> {
-        self.check_memory(2 * lists.iter().map(|&list| self.items(list).len()).sum::<usize>())?;
-        let mut items: Vec<Word> = lists.iter().flat_map(|&list| self.items(list)).copied().collect();
-        self.tick(Category::Lists, items.len());
+        let count = lists.iter().map(|&list| self.items(list).len()).sum::<usize>();
+        self.tick(Category::Lists, count);
+        let start = self.allocate(1 + count)?;
+        self.heap[start] = count as Word;
+        lists.iter().fold(start + 1, |to, &list| {
+            let (from, count) = (list as usize + 1, self.items(list).len());
+            self.heap.copy_within(from..from + count, to);
+            to + count
+        });
+        let place = start + 1..start + 1 + count;
         match primitive {
-            Primitive::Sorted => self.sort(&mut items, element, |&item| item),
-            Primitive::Reverse => items.reverse(),
+            Primitive::Sorted => {
+                let mut items = smallvec::SmallVec::<[Word; 32]>::from_slice(&self.heap[place.clone()]);
+                self.sort(&mut items, element, |&item| item);
+                self.heap[place].copy_from_slice(&items);
+            }
+            Primitive::Reverse => self.heap[place].reverse(),
             _ => {}
         }
-        self.list(items.into_iter())
+        Ok(start as Word)
     }
 
     /// A stable sort by values of type `ty`.

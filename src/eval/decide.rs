@@ -67,6 +67,11 @@ impl Machine<'_> {
         })
     }
 
+    fn forget_decision(&mut self) {
+        (self.chance.shared, self.chance.panels) = Default::default();
+        self.memo.clear();
+    }
+
     /// Does `work` with these inputs, and nothing left of the last run but constants.
     fn afresh<T>(&mut self, inputs: &[(Name, Value)], work: impl FnOnce(&mut Self) -> Run<T>) -> Run<T> {
         with_stack(|| {
@@ -74,11 +79,9 @@ impl Machine<'_> {
             self.registers.stack_limit = stack_address().saturating_sub(room);
             self.pending.clear();
             self.registers.clock = Clock::default();
-            self.chance.shared = Default::default();
-            self.memo.clear();
+            self.forget_decision();
             self.set_inputs(inputs)?;
-            self.chance.shared = Default::default();
-            self.memo.clear();
+            self.forget_decision();
             (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
             work(self)
         })

@@ -79,7 +79,10 @@ impl Machine<'_> {
 
     /// Fails if `more` words would pass the memory limit.
     pub(super) fn check_memory(&self, more: usize) -> Run<()> {
-        let tables = self.memo.words() + self.chance.shared.words() + self.sparse.len() as u64 * SPARSE_ENTRY_WORDS;
+        let tables = self.memo.words()
+            + self.chance.shared.words()
+            + self.chance.panels.words()
+            + self.sparse.len() as u64 * SPARSE_ENTRY_WORDS;
         let words = (self.registers.top + self.pending.len() as u64 + tables).saturating_add(more as u64);
         if words > self.limits.memory / size_of::<Word>() as u64 { Err(self.out_of_memory()) } else { Ok(()) }
     }

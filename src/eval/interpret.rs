@@ -57,6 +57,7 @@ impl<'t> Machine<'t> {
         }
         let mark = self.registers.top;
         let word = self.in_frame(function, args, |machine| machine.eval(&function.body))?;
+        self.note_call(id, args, word);
         if function.result.is_scalar() {
             self.release(mark);
         }

@@ -14,6 +14,7 @@ mod inputs;
 mod interpret;
 mod memo;
 mod outcomes;
+mod watch;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -27,6 +28,7 @@ pub use facts::layout;
 pub use fault::{Cause, Fault};
 pub use heap::Globals;
 pub use memo::Memo;
+pub use watch::Call;
 
 use crate::syntax::Name;
 use crate::theory::{Category, FunctionId, Theory, Value, VariableId, Word};
@@ -140,6 +142,8 @@ pub struct Machine<'t> {
     /// How many entries have been made, to keep them in order.
     entries: u64,
     chance: chance::State<'t>,
+    /// The function whose calls are noted, the most of them, and those so far.
+    watch: Option<(FunctionId, usize, Vec<Call>)>,
 }
 
 impl<'t> Machine<'t> {
@@ -164,6 +168,7 @@ impl<'t> Machine<'t> {
             sparse: FxHashMap::default(),
             entries: 0,
             chance: chance::State::default(),
+            watch: None,
         }
     }
 
@@ -216,8 +221,10 @@ impl<'t> Machine<'t> {
         }
         let (clock, memo) = (std::mem::take(&mut self.registers.clock), std::mem::take(&mut self.memo));
         let (budget, shared) = (self.registers.budget, std::mem::take(&mut self.chance.shared));
+        let panels = std::mem::take(&mut self.chance.panels);
         self.registers.budget = budget.max(inputs::SETUP_TICKS);
         let result = work(self);
+        self.chance.panels = panels;
         (self.registers.clock, self.memo, self.registers.budget, self.chance.shared) = (clock, memo, budget, shared);
         result
     }

@@ -2,6 +2,8 @@
 //!
 //! Each list made here is sorted by value, has no value twice, and leaves out what has no chance.
 
+use itertools::Itertools;
+
 use super::interpret::arithmetic;
 use super::{Fault, Machine, Run};
 use crate::theory::{Category, Primitive, Type, Word, from_real, real};
@@ -29,6 +31,26 @@ impl Machine<'_> {
             _ => self.fold_outcomes(primitive, ty, operand)?,
         };
         self.merge(&mut outcomes, ty);
+        self.write_outcomes(&outcomes)
+    }
+
+    /// At most `bins` outcomes of about equal chance. Numbers are taken at their mean, and others at the likeliest.
+    pub(super) fn binned(&mut self, list: Word, ty: &Type, bins: i64) -> Run<Word> {
+        if bins < 1 {
+            return Err(Fault::mistake(format!("the number of bins is {bins}, and must be at least 1")));
+        }
+        let mut outcomes: Outcomes = self.read_outcomes(list).collect();
+        self.merge(&mut outcomes, ty);
+        if outcomes.len() as i64 > bins {
+            let (total, mut below) = (outcomes.iter().map(|outcome| outcome.1).sum::<f64>(), 0.0);
+            let bin = |outcome: &(Word, f64)| {
+                below += outcome.1;
+                (((below - outcome.1 / 2.0) / total * bins as f64) as i64).min(bins - 1)
+            };
+            outcomes =
+                outcomes.into_iter().chunk_by(bin).into_iter().map(|(_, own)| pooled(&own.collect_vec(), ty)).collect();
+            self.merge(&mut outcomes, ty);
+        }
         self.write_outcomes(&outcomes)
     }
 
@@ -117,6 +139,19 @@ impl Machine<'_> {
         self.merge(&mut extremes, ty);
         extremes
     }
+}
+
+/// One outcome in place of several, which are in order.
+fn pooled(outcomes: &[(Word, f64)], ty: &Type) -> (Word, f64) {
+    let (least, most) = (outcomes[0].0, outcomes[outcomes.len() - 1].0);
+    let chance = outcomes.iter().map(|outcome| outcome.1).sum::<f64>();
+    let mean = |number: &dyn Fn(Word) -> f64| outcomes.iter().map(|own| number(own.0) * (own.1 / chance)).sum::<f64>();
+    let value = match ty {
+        Type::Real => from_real(mean(&real).clamp(real(least), real(most))),
+        _ if ty.is_int() => (mean(&|word| word as i64 as f64).round() as i64).clamp(least as i64, most as i64) as Word,
+        _ => outcomes.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(least, |likeliest| likeliest.0),
+    };
+    (value, chance)
 }
 
 /// Scales weights to add up to 1. If none is positive, all values are equally likely.

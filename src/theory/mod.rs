@@ -89,6 +89,8 @@ pub struct Variable {
     pub span: Span,
     pub parameters: Vec<(Name, Type)>,
     pub ty: Type,
+    /// A hash of its name, which its sampled draws are keyed by.
+    pub key: u64,
     pub observed: bool,
     pub drawn: bool,
     pub definition: Option<FunctionId>,

@@ -129,6 +129,9 @@ primitives! {
     Mean "mean" Special Lists;
     Argmin "argmin" Special Lists;
     Argmax "argmax" Special Lists;
+    /// The same, with how many of the best to list as a second operand.
+    Lowest "argmin" Special Lists;
+    Highest "argmax" Special Lists;
     Facts "facts" Special Lists;
     Observations "observations" Special Lookups;
     Certain "certain" Special Lists;
@@ -138,6 +141,7 @@ primitives! {
     SumOf "sum_of" Special Lists;
     MinOf "min_of" Special Lists;
     MaxOf "max_of" Special Lists;
+    Binned "binned" Special Lists;
 }
 
 impl Primitive {

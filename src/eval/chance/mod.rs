@@ -38,6 +38,8 @@ pub struct State<'t> {
     supplied: Vec<(usize, Word)>,
     /// What the queries of one decision share.
     pub shared: exact::Shared,
+    pub panels: sample::Panels<'t>,
+    layouts: sample::Layouts<'t>,
 }
 
 impl State<'_> {

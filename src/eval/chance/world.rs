@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Instance;
 use super::exact::Weight;
-use super::sample::mixed;
+use super::sample::{Sample, mixed};
 use crate::eval::facts::Entry;
 use crate::eval::{Fault, Key, Machine, Run};
 use crate::syntax::Diagnostic;
@@ -29,9 +29,9 @@ pub struct World {
     /// By variable and then by instance; and those that have been read.
     values: Vec<Vec<Progress>>,
     pub read: Vec<Instance>,
-    /// The instance being evaluated. In a sampled world: the world's key, and that instance's key and entry.
+    /// The instance being evaluated. In a sampled world: which it is, and that instance's key and entry.
     pub instance: Instance,
-    pub key: u64,
+    pub sample: Sample,
     pub drawing: (u64, Option<Entry>),
     /// What is left of each shuffled list; or in a sampled world, what each instance is dealt.
     pub packs: FxHashMap<VariableId, Vec<Word>>,
@@ -63,7 +63,7 @@ impl World {
             values: Vec::new(),
             read: Vec::new(),
             instance: (VariableId(0), 0),
-            key: 0,
+            sample: Sample::default(),
             drawing: (0, None),
             packs: FxHashMap::default(),
             outcomes: Vec::new(),
@@ -170,15 +170,7 @@ impl Machine<'_> {
             (Mode::Free, ..) => self.range(id, number, arguments)?,
             (_, Some(definition), _) => {
                 let key = if mode == Mode::Sampling && variable.drawn { self.instance_key(id, arguments) } else { 0 };
-                // An `Int` that is drawn and then converted cannot be compared with the entry as it is.
-                let converts = |part: &Node| {
-                    matches!(part.kind, Kind::Apply(Primitive::Convert))
-                        && part.own_parts().any(|own| matches!(own.kind, Kind::Draw(_)))
-                };
-                let entry = entry.filter(|_| {
-                    !variable.ty.has(|part| *part == Type::Real)
-                        || !self.theory.function(definition).body.own_parts().any(converts)
-                });
+                let entry = entry.filter(|_| self.can_steer(id));
                 let world = self.world();
                 let outer = (
                     std::mem::replace(&mut world.instance, (id, number)),
@@ -205,8 +197,19 @@ impl Machine<'_> {
         Ok(value)
     }
 
-    /// Unlike its number, this does not depend on what was read before it.
-    fn instance_key(&self, id: VariableId, arguments: &[Word]) -> u64 {
+    /// An `Int` that is drawn and then converted cannot be compared with an entry as it is.
+    pub(super) fn can_steer(&self, id: VariableId) -> bool {
+        let converts = |part: &Node| {
+            matches!(part.kind, Kind::Apply(Primitive::Convert))
+                && part.own_parts().any(|own| matches!(own.kind, Kind::Draw(_)))
+        };
+        let variable = self.theory.variable(id);
+        !variable.ty.has(|part| *part == Type::Real)
+            || variable.definition.is_none_or(|own| !self.theory.function(own).body.own_parts().any(converts))
+    }
+
+    /// Unlike its number, this does not depend on what was read before it, or on what else the theory has.
+    pub(super) fn instance_key(&self, id: VariableId, arguments: &[Word]) -> u64 {
         let mut words = Key::new();
         self.theory
             .variable(id)
@@ -214,7 +217,7 @@ impl Machine<'_> {
             .iter()
             .zip(arguments)
             .for_each(|((_, ty), &word)| self.flatten(ty, word, &mut words));
-        words.into_iter().fold(id.0 as u64 + 1, mixed)
+        words.into_iter().fold(self.theory.variable(id).key, mixed)
     }
 
     pub(super) fn check_value(&mut self, id: VariableId, arguments: &[Word], value: Word) -> Run<()> {

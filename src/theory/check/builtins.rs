@@ -7,13 +7,13 @@ use crate::theory::primitive::Signature;
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Reducer, Type, from_real};
 
 #[rustfmt::skip]
-pub const BUILTINS: [&str; 54] = [
+pub const BUILTINS: [&str; 55] = [
     "sum", "product", "mean", "all", "any", "count", "min", "max", "argmin", "argmax",
     "len", "int", "abs", "floor", "ceil", "round", "sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "asin", "acos",
     "atan", "sorted", "reverse", "pi", "u32", "u64", "Bool",
     "prob", "expect", "outcomes", "facts", "observations", "known", "value", "possible", "range",
     "uniform", "chance", "weighted", "binomial", "poisson", "shuffle",
-    "certain", "evenly", "shares", "blend", "sum_of", "min_of", "max_of",
+    "certain", "evenly", "shares", "blend", "sum_of", "min_of", "max_of", "binned",
 ];
 
 impl Checker<'_> {
@@ -35,6 +35,33 @@ impl Checker<'_> {
             "pi" | "Bool" if !self.arity(call, name, 0) => Node::unknown(span),
             "pi" => Node::constant(span, from_real(std::f64::consts::PI), Type::Real),
             "Bool" => self.values(span, &Type::Bool),
+            "argmin" | "argmax"
+                if let [options, keep] = call.args()
+                    && keep.op() == Op::Label(Name::new("keep")) =>
+            {
+                let is_least = name.as_str() == "argmin";
+                let mut one =
+                    self.primitive(span, if is_least { Primitive::Argmin } else { Primitive::Argmax }, options, None);
+                one.args.push(self.expect(&keep.args()[0], &Type::Int));
+                Node::apply(
+                    span,
+                    if is_least { Primitive::Lowest } else { Primitive::Highest },
+                    Type::list(one.ty),
+                    one.args,
+                )
+            }
+            "binned" if !self.arity(call, name, 2) => Node::unknown(span),
+            "binned" => {
+                let outcomes = self.expr(&call.args()[0], None);
+                let outcomes =
+                    self.require(outcomes, |ty| ty.outcome().is_some_and(Type::is_ordered), "a list of outcomes");
+                Node::apply(
+                    span,
+                    Primitive::Binned,
+                    outcomes.ty.clone(),
+                    [outcomes, self.expect(&call.args()[1], &Type::Int)],
+                )
+            }
             _ if !self.arity(call, name, 1) => Node::unknown(span),
             "sum" => self.reduce(call, Reducer::Sum, hint),
             "product" => self.reduce(call, Reducer::Product, hint),

@@ -202,6 +202,7 @@ impl<'a> Declarer<'a> {
             Role::Random { observed, drawn } => {
                 self.theory.variables.push(Variable {
                     name,
+                    key: crc32fast::hash(name.as_str().as_bytes()).into(),
                     span,
                     parameters,
                     ty,

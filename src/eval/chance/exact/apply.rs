@@ -71,7 +71,7 @@ impl<'t> Machine<'t> {
     }
 
     /// Any operation but a draw, on one row.
-    pub(super) fn operate(&mut self, op: Op<'t>, args: &[Word]) -> Run<Word> {
+    pub(in crate::eval::chance) fn operate(&mut self, op: Op<'t>, args: &[Word]) -> Run<Word> {
         let (mark, word) = (self.registers.top, self.operate_once(op, args)?);
         Ok(op.made().filter(|_| mistake_in(word).is_none()).map_or(word, |ty| self.interned(ty, word, mark)))
     }
@@ -170,7 +170,13 @@ impl<'t> Machine<'t> {
     }
 
     /// Does an operation in every row. A draw fails, with no fault, if it would make more than the `most` rows.
-    pub(super) fn apply_to(&mut self, table: &mut Table, op: Op<'t>, operands: &[Arg], most: usize) -> Run<bool> {
+    pub(in crate::eval::chance) fn apply_to(
+        &mut self,
+        table: &mut Table,
+        op: Op<'t>,
+        operands: &[Arg],
+        most: usize,
+    ) -> Run<bool> {
         let rows = table.rows();
         self.tick(Category::Evaluations, rows);
         let column = match op {

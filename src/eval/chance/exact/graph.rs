@@ -114,6 +114,12 @@ pub enum Op<'t> {
     Insert(At<'t, Type>),
     Remove(At<'t, Type>),
     Draw(Draw<'t>),
+    /// In a sampled query, a draw among the values of a further operand, which are those that the facts allow.
+    Steered(Draw<'t>),
+    /// The chance that such a draw would have been among them; or 1 where a last operand says that it is not reached.
+    Likelihood(Draw<'t>),
+    /// In a sampled query, a value that each option may set. Otherwise it is its operand.
+    Open,
     /// How many values of each interchangeable sort have been drawn, from that before and one more draw.
     Used(Symmetry),
     /// Keeps the worlds where it holds.
@@ -163,11 +169,20 @@ impl Op<'_> {
     }
 
     /// If it chooses: the operand that gives the position, and those that are chosen among.
-    pub fn choice<'a>(&self, operands: &'a [Arg]) -> Option<(&'a Arg, &'a [Arg])> {
+    pub fn choice<'a, T>(&self, operands: &'a [T]) -> Option<(&'a T, &'a [T])> {
         match self {
             Op::Select => operands.split_first(),
             Op::Pick => operands.split_last(),
             _ => None,
+        }
+    }
+
+    /// How many operands it has after those of its draw.
+    pub fn steering_operands(&self) -> usize {
+        match self {
+            Op::Steered(_) => 1,
+            Op::Likelihood(_) => 2,
+            _ => 0,
         }
     }
 

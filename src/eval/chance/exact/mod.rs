@@ -9,16 +9,16 @@
 
 mod apply;
 mod blank;
-mod graph;
-mod ground;
+pub(super) mod graph;
+pub(super) mod ground;
 mod lump;
 mod mixture;
 mod plan;
-mod rows;
+pub(super) mod rows;
 mod run;
 mod sorts;
 mod spread;
-mod table;
+pub(super) mod table;
 mod weight;
 
 use std::collections::BTreeMap;
@@ -255,7 +255,7 @@ impl<'t> Machine<'t> {
 }
 
 /// The terms of a sum, each with whether it is a `Real` and what it is multiplied by.
-fn terms(graph: &Graph, body: Arg, is_real: bool) -> Vec<(Arg, bool, f64)> {
+pub(super) fn terms(graph: &Graph, body: Arg, is_real: bool) -> Vec<(Arg, bool, f64)> {
     // Latest first, so that a part that is used twice is taken apart once.
     let (mut open, mut terms) = (BTreeMap::<Id, (bool, f64)>::new(), Vec::new());
     let mut parts: smallvec::SmallVec<[_; 2]> = smallvec![(body, is_real, 1.0)];

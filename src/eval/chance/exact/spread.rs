@@ -15,7 +15,7 @@ const MOST_KEPT: usize = 1 << 18;
 
 impl<'t> Machine<'t> {
     /// Where in the shared outcomes those of a draw on one row are, each with its chance.
-    pub(super) fn outcomes_of(&mut self, draw: Draw<'t>, args: &[Word]) -> Run<Range<usize>> {
+    pub(in crate::eval::chance) fn outcomes_of(&mut self, draw: Draw<'t>, args: &[Word]) -> Run<Range<usize>> {
         let key = (draw.operands == Operands::Parents && draw.symmetry.is_none()).then(|| {
             let mut key = Key::from_slice(args);
             key.push(address(draw.node.0) as Word);
@@ -91,13 +91,21 @@ impl<'t> Machine<'t> {
         }
     }
 
-    /// It fails, with no fault, if it would make more than the `most` rows.
-    pub(super) fn draw_in(&mut self, table: &mut Table, draw: Draw<'t>, operands: &[Arg], most: usize) -> Run<bool> {
+    pub(in crate::eval::chance) fn kept_outcomes(&self, range: Range<usize>) -> &[(Word, f64)] {
+        &self.chance.shared.outcomes[range]
+    }
+
+    pub(in crate::eval::chance) fn forget_old_outcomes(&mut self) {
         let shared = &mut self.chance.shared;
         if shared.outcomes.len() > MOST_KEPT && shared.depth == 1 {
             shared.outcomes.clear();
             shared.draws.clear();
         }
+    }
+
+    /// It fails, with no fault, if it would make more than the `most` rows.
+    pub(super) fn draw_in(&mut self, table: &mut Table, draw: Draw<'t>, operands: &[Arg], most: usize) -> Run<bool> {
+        self.forget_old_outcomes();
         let is_common = operands.iter().all(|operand| operand.known().is_some());
         let room = if draw.only.is_some() { table.rows() } else { 4 * table.rows() };
         let (mut rows, mut weights, mut column) = (Vec::with_capacity(room), Vec::with_capacity(room), Vec::new());

@@ -50,7 +50,7 @@ impl Board {
 }
 
 impl Batches {
-    pub fn new() -> Arc<Batches> {
+    fn new() -> Arc<Batches> {
         Arc::new(Batches {
             taken: AtomicUsize::new(0),
             sums: (0..Sampling::BATCHES).map(|_| OnceLock::new()).collect(),

@@ -22,9 +22,57 @@ fn below(key: u64, count: u64) -> u64 {
     ((u128::from(key) * u128::from(count)) >> 64) as u64
 }
 
+/// The outcome that lies this far along their chances.
+#[inline(always)]
+pub fn pick(outcomes: &[(Word, f64)], mut rest: f64) -> Option<Word> {
+    let reached = |outcome: &&(Word, f64)| {
+        rest -= outcome.1;
+        rest < 0.0
+    };
+    outcomes.iter().find(reached).or(outcomes.last()).map(|outcome| outcome.0)
+}
+
+/// Which sampled world one is.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub key: u64,
+    /// Among stratified worlds: the run's key, this one's number, and how many there are.
+    pub stratum: Option<(u64, u32, u32)>,
+}
+
+impl Sample {
+    /// Where the draw with this key falls, as a fraction of 2^64. Among `n` stratified worlds, one falls in each `n`th.
+    #[inline(always)]
+    pub fn fraction(self, draw: u64) -> u64 {
+        let own = mixed(self.key, draw);
+        let Some((run, number, count)) = self.stratum else { return own };
+        let stratum = shuffled(mixed(run, draw), number, count);
+        u64::from(stratum) * (u64::MAX / u64::from(count)) + below(own, u64::MAX / u64::from(count))
+    }
+}
+
+/// Where `number` goes in the order of `0..count` that `key` stands for. For a random key, every place is as likely.
+#[inline(always)]
+fn shuffled(key: u64, mut number: u32, count: u32) -> u32 {
+    let mask = u32::MAX >> (count - 1).max(1).leading_zeros();
+    let (half, keys) = (mask.count_ones().div_ceil(2), mixed(key, 0));
+    loop {
+        // Each step is one to one on the numbers up to the mask, so going on until one is in range is too.
+        for round in 0..4 {
+            let own = (keys >> (16 * round)) as u32;
+            number = (number ^ own).wrapping_mul(own >> 5 | 1) & mask;
+            number ^= number >> half;
+        }
+        if number < count {
+            let turned = u64::from(number) + below(key, count.into());
+            return turned.checked_sub(count.into()).unwrap_or(turned) as u32;
+        }
+    }
+}
+
 impl<'t> Machine<'t> {
     fn draw_key(&mut self) -> u64 {
-        mixed(self.world().key, self.world().drawing.0)
+        self.world().sample.fraction(self.world().drawing.0)
     }
 
     /// Which of `count` equally likely things is drawn, unless the facts speak of the draw.
@@ -40,19 +88,14 @@ impl<'t> Machine<'t> {
             total = outcomes.iter().map(|outcome| outcome.1).sum();
             self.world().weight = if total > 0.0 { self.world().weight.times(total) } else { Weight::ZERO };
         }
-        let mut rest = uniform(self.draw_key()) * total;
-        let reached = |outcome: &&(Word, f64)| {
-            rest -= outcome.1;
-            rest < 0.0
-        };
-        outcomes.iter().find(reached).or(outcomes.last()).map_or(first, |outcome| outcome.0)
+        pick(outcomes, uniform(self.draw_key()) * total).unwrap_or(first)
     }
 
     /// What a shuffle gives each instance of its variable. Those that the facts speak of are dealt first.
     pub(in crate::eval::chance) fn deal(&mut self, id: VariableId, node: &'t Node) -> Run<Vec<Word>> {
         let (pack, ty, facts) = (self.pack(id, node)?, &node.ty, self.world().facts);
         let (mut left, count) = (Key::from_slice(self.items(pack)), self.instance_count(id).unwrap_or(0) as usize);
-        let (mut key, mut dealt) = (mixed(self.world().key, !(id.0 as u64)), vec![None; count]);
+        let (mut key, mut dealt) = (mixed(self.world().sample.key, !self.theory.variable(id).key), vec![None; count]);
         let entries = (0..count)
             .filter_map(|number| Some((number, self.entry(facts, id, number as u64).filter(|entry| !entry.set)?)));
         let mut entries: Vec<_> = entries.collect();

@@ -6,15 +6,16 @@
 
 mod board;
 mod draws;
+mod lanes;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use board::Board;
-pub use draws::mixed;
+pub use draws::{Sample, mixed};
+pub use lanes::{Layouts, Panels};
 
-use self::board::Batches;
 use super::address;
 use super::exact::Weight;
 use super::givens::Givens;
@@ -22,13 +23,16 @@ use super::query::Verdict;
 use super::world::{Mode, World};
 use crate::eval::{Fault, Machine, Run};
 use crate::syntax::Diagnostic;
-use crate::theory::{FunctionId, Kind, Node, Query, QueryKind, Value, real};
+use crate::theory::{Category, FunctionId, Kind, Node, Query, QueryKind, Value, real};
 
 /// Where there are givens, the weights must be worth this many even ones, or a quarter of those asked for.
 const FEWEST_EFFECTIVE: f64 = 25.0;
 
 /// How many worlds may be refused in a row when one is wanted.
 const MAX_REFUSED: u64 = 2_000_000;
+
+/// The ticks of starting a world that is visited on its own.
+const WORLD_TICKS: usize = 40;
 
 #[derive(Clone, Debug, Default)]
 pub struct Sampling {
@@ -52,6 +56,50 @@ pub struct Sums {
     outcomes: BTreeMap<Value, Weight>,
 }
 
+impl Default for Sums {
+    fn default() -> Self {
+        Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() }
+    }
+}
+
+impl Sums {
+    fn add(&mut self, other: &Sums) {
+        self.total += other.total;
+        self.squares += other.squares;
+        for (value, &weight) in &other.outcomes {
+            *self.outcomes.entry(value.clone()).or_insert(Weight::ZERO) += weight;
+        }
+    }
+}
+
+/// Some of a query's `count` worlds: every `step`th from `first` up to `end`.
+#[derive(Clone, Copy)]
+struct Worlds {
+    first: u64,
+    step: usize,
+    end: u64,
+    count: u64,
+    is_stratified: bool,
+}
+
+impl Worlds {
+    fn samples(self, seed: u64) -> impl Iterator<Item = Sample> {
+        let (run, count) = (mixed(0, seed), u32::try_from(self.count).ok().filter(|_| self.is_stratified));
+        let sample =
+            move |number| Sample { key: mixed(run, number), stratum: count.map(|count| (!run, number as u32, count)) };
+        (self.first..self.end).step_by(self.step).map(sample)
+    }
+
+    fn in_parts(self, most: usize) -> impl Iterator<Item = Worlds> {
+        let span = most * self.step;
+        (self.first..self.end).step_by(span).map(move |first| Worlds {
+            first,
+            end: self.end.min(first + span as u64),
+            ..self
+        })
+    }
+}
+
 impl<'t> Machine<'t> {
     pub(super) fn estimate(
         &mut self,
@@ -63,41 +111,23 @@ impl<'t> Machine<'t> {
         if count < 1 {
             return Err(Fault::mistake(format!("the number of samples is {count}, and must be at least 1")));
         }
-        let (count, facts) = (count as u64, self.implied_facts(givens)?);
+        // The jackknife takes worlds to be independent, so only a count that the query itself gives is stratified.
+        let count = count as u64;
+        let worlds = Worlds { first: 0, step: 1, end: count, count, is_stratified: query.samples.is_some() };
         self.limits.sampling.board.iter().for_each(|board| board.note_sampled());
-        let board = self
-            .limits
-            .sampling
-            .board
-            .clone()
-            .filter(|_| self.chance.worlds.is_empty() && self.chance.shared.depth == 0);
-        let batches = board.as_ref().map_or_else(Batches::new, |board| {
-            let captured = self
-                .capture(node)
-                .locals
-                .iter()
-                .map(|&(slot, ty)| self.take(self.locals[self.frame + slot], ty))
-                .collect();
-            board.batches((address(node), captured), count)
-        });
-        let sums = batches.finish(|batch| {
-            let mut sums = Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() };
-            let numbers = (batch as u64..count).step_by(Sampling::BATCHES);
-            self.each_sample(facts, numbers, |machine| {
-                machine.add_world(query, givens, &mut sums).map(ControlFlow::Continue)
-            })
-            .map(|_| sums)
-        })?;
-        let (left_out, mut all) = (
-            board.and(self.limits.sampling.left_out),
-            Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() },
-        );
-        for (_, own) in sums.into_iter().enumerate().filter(|own| Some(own.0) != left_out) {
-            all.total += own.total;
-            all.squares += own.squares;
-            own.outcomes
-                .iter()
-                .for_each(|(value, &weight)| *all.outcomes.entry(value.clone()).or_insert(Weight::ZERO) += weight);
+        let is_outermost = self.chance.worlds.is_empty() && self.chance.shared.depth == 0;
+        let board = self.limits.sampling.board.clone().filter(|_| is_outermost);
+        let left_out = board.as_ref().and(self.limits.sampling.left_out);
+        let mut all = Sums::default();
+        if let Some(board) = board {
+            let locals = self.capture(node);
+            let captured = locals.locals.iter().map(|&(slot, ty)| self.take(self.locals[self.frame + slot], ty));
+            let batches = board.batches((address(node), captured.collect()), count);
+            let batch = |batch| Worlds { first: batch as u64, step: Sampling::BATCHES, ..worlds };
+            let sums = batches.finish(|number| self.sums(query, node, givens, batch(number)))?;
+            sums.into_iter().enumerate().filter(|own| Some(own.0) != left_out).for_each(|(_, own)| all.add(own));
+        } else {
+            all = self.sums(query, node, givens, worlds)?;
         }
         let effective = if all.total.is_zero() { 0.0 } else { (all.total * all.total).share_of(all.squares) };
         if left_out.is_none() && effective < FEWEST_EFFECTIVE.min(count as f64 / 4.0) {
@@ -121,6 +151,18 @@ impl<'t> Machine<'t> {
         })
     }
 
+    fn sums(&mut self, query: &'t Query, node: &'t Node, givens: &Givens<'t>, worlds: Worlds) -> Run<Sums> {
+        if let Some(sums) = self.side_by_side(query, node, givens, worlds)? {
+            return Ok(sums);
+        }
+        let (facts, mut sums) = (self.implied_facts(givens)?, Sums::default());
+        self.each_sample(facts, worlds.samples(self.limits.sampling.seed), |machine| {
+            machine.tick(Category::Evaluations, WORLD_TICKS);
+            machine.add_world(query, givens, &mut sums).map(ControlFlow::Continue)
+        })?;
+        Ok(sums)
+    }
+
     fn add_world(&mut self, query: &'t Query, givens: &Givens<'t>, sums: &mut Sums) -> Run<()> {
         if self.agrees(&givens.filters)? && !self.world().weight.is_zero() {
             let (word, weight) = (self.eval(&query.body)?, self.world().weight);
@@ -137,13 +179,12 @@ impl<'t> Machine<'t> {
     fn each_sample(
         &mut self,
         facts: u64,
-        mut numbers: impl Iterator<Item = u64>,
+        mut samples: impl Iterator<Item = Sample>,
         mut visit: impl FnMut(&mut Self) -> Run<ControlFlow<()>>,
     ) -> Run<()> {
-        let seed = mixed(0, self.limits.sampling.seed);
         let next = |machine: &mut Self| {
-            let Some(number) = numbers.next() else { return Ok(ControlFlow::Break(())) };
-            (machine.world().key, machine.world().drawing) = (mixed(seed, number), (0, None));
+            let Some(sample) = samples.next() else { return Ok(ControlFlow::Break(())) };
+            (machine.world().sample, machine.world().drawing) = (sample, (0, None));
             match visit(machine) {
                 // What follows from a draw that the facts rule out is not part of any world.
                 Err(fault) if fault.cause == crate::eval::Cause::Mistake && machine.world().weight.is_zero() => {
@@ -163,9 +204,12 @@ impl<'t> Machine<'t> {
         let draw = |machine: &mut Self| {
             let (givens, mut drawn) = (machine.givens(query)?, None);
             let facts = machine.implied_facts(&givens)?;
-            machine.each_sample(facts, (0..MAX_REFUSED).map(|attempt| mixed(number, attempt)), |machine| {
+            let run = mixed(0, machine.limits.sampling.seed);
+            let sample = |attempt| Sample { key: mixed(run, mixed(number, attempt)), stratum: None };
+            machine.each_sample(facts, (0..MAX_REFUSED).map(sample), |machine| {
                 if !machine.agrees(&givens.filters)?
-                    || draws::uniform(mixed(machine.world().key, 1)) >= machine.world().weight.share_of(Weight::ONE)
+                    || draws::uniform(mixed(machine.world().sample.key, 1))
+                        >= machine.world().weight.share_of(Weight::ONE)
                 {
                     return Ok(ControlFlow::Continue(()));
                 }

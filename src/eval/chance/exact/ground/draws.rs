@@ -3,8 +3,8 @@
 use smallvec::smallvec;
 
 use super::super::super::address;
-use super::super::Attempt;
 use super::super::graph::{Arg, Args, At, Draw, Op, Operands};
+use super::super::{Attempt, Setback};
 use super::{Grounder, Term};
 use crate::theory::{Distribution, Kind, Node, from_real};
 
@@ -18,6 +18,8 @@ impl<'t> Grounder<'_, 't> {
     #[inline(never)]
     pub(super) fn draw(&mut self, distribution: Distribution, node: &'t Node) -> Attempt<Arg> {
         let (mut args, operands) = match distribution {
+            // One world at a time, the cards that have been seen are dealt first.
+            Distribution::Shuffle if self.sampled.is_some() => return Err(Setback::Tangled),
             Distribution::Shuffle => (smallvec![self.pack(node)?], Operands::Own),
             _ if let Some(args) = self.parents(node)? => (args, Operands::Parents),
             Distribution::Uniform | Distribution::Weighted => {
@@ -28,7 +30,11 @@ impl<'t> Grounder<'_, 't> {
         };
         let (symmetry, first) = (self.symmetries.get(&address(node)).copied(), args.first().copied());
         args.extend(symmetry.map(|_| self.used));
-        let value = Arg::Node(self.add(Op::Draw(Draw { node: At(node), operands, only: None, symmetry }), args)?);
+        let draw = Draw { node: At(node), operands, only: None, symmetry };
+        if let Some(entry) = self.sampled.as_ref().and_then(|sampled| sampled.steering) {
+            return self.steered(draw, args, entry);
+        }
+        let value = Arg::Node(self.add(Op::Draw(draw), args)?);
         if let Some(symmetry) = symmetry {
             self.used = self.emit(Op::Used(symmetry), smallvec![self.used, value])?;
         }

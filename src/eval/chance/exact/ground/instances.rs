@@ -124,7 +124,9 @@ impl<'t> Grounder<'_, 't> {
                     (self.owner.replace(self.graph.instances.len() - 1), std::mem::take(&mut self.path));
                 let (first, function) = (self.graph.nodes.len(), self.machine.theory.function(definition));
                 self.machine.registers.depth += u64::from(function.recursive);
+                let steering = self.steer_by(entry.filter(|_| self.machine.can_steer(id)));
                 let term = self.in_frame(function, arguments.iter().map(|&word| Term::One(Arg::Known(word))));
+                self.steer_by(steering);
                 self.machine.registers.depth -= u64::from(function.recursive);
                 // A value that the facts give has been checked already.
                 let term = if entry.is_some_and(|entry| entry.known.is_some()) {
@@ -137,6 +139,7 @@ impl<'t> Grounder<'_, 't> {
                 term
             }
         };
+        let term = self.left_open((id, number), entry.is_some(), term)?;
         self.instances.insert((id, number), Some(term.clone()));
         Ok(term)
     }
@@ -201,7 +204,7 @@ impl<'t> Grounder<'_, 't> {
         let is_own =
             |id: &usize| *id >= first && id + 1 == self.graph.nodes.len() && self.graph.nodes[*id].owner == self.owner;
         match (value.node().filter(is_own).map(|id| (id, &mut self.graph.nodes[id].op)), entry.known) {
-            (Some((id, Op::Draw(draw))), Some(only)) => {
+            (Some((id, Op::Draw(draw))), Some(only)) if self.sampled.is_none() => {
                 draw.only = Some(only);
                 self.graph.evidence.push(id);
             }

@@ -7,6 +7,7 @@
 mod draws;
 mod instances;
 mod lists;
+mod sampled;
 mod support;
 
 use std::hash::BuildHasher;
@@ -65,6 +66,7 @@ pub struct Grounder<'g, 't> {
     /// By the address of a draw; and the counts of used values so far.
     symmetries: FxHashMap<usize, Symmetry>,
     used: Arg,
+    sampled: Option<sampled::Sampled>,
 }
 
 impl<'g, 't> Grounder<'g, 't> {
@@ -95,6 +97,7 @@ impl<'g, 't> Grounder<'g, 't> {
             packs: FxHashMap::default(),
             symmetries,
             used: Arg::Known(0),
+            sampled: None,
         })
     }
 
@@ -126,6 +129,9 @@ impl<'g, 't> Grounder<'g, 't> {
     pub fn add(&mut self, op: Op<'t>, args: Args) -> Attempt<Id> {
         if self.graph.nodes.len().is_multiple_of(1024) {
             self.machine.check_memory(OPERATION_WORDS * self.graph.nodes.len()).map_err(Setback::TooBig)?;
+            if self.sampled.is_some() && self.graph.nodes.len() > sampled::MAX_OPERATIONS {
+                return Err(Setback::Tangled);
+            }
         }
         self.graph.nodes.push(Operation { op, args, owner: self.owner });
         Ok(self.graph.nodes.len() - 1)

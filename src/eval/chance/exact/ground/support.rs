@@ -65,6 +65,7 @@ impl Grounder<'_, '_> {
             Op::Select | Op::After => return Ok(union(&mut args[1..].iter())),
             Op::Pick => return Ok(union(&mut args[..args.len() - 1].iter())),
             Op::Stray(..) => return Ok(Some(Rc::new([]))),
+            Op::Open | Op::Steered(_) => return Ok(None),
             Op::Draw(draw) if draw.operands == Operands::Listed => {
                 return Ok(union(&mut args.chunks_exact(2).map(|pair| &pair[0])));
             }
