@@ -85,6 +85,10 @@ impl Examples {
         Examples::read_by(Example::unlabelled, path, read_text(path)?, model, decision, options)
     }
 
+    pub fn inputs(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
+        Examples::read_by(Example::inputs, path, read_text(path)?, model, decision, options)
+    }
+
     fn read_by(
         reader: Reader,
         path: &Path,

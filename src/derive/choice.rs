@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::body::Body;
 use super::{MAX_PATH, SiteId, Subject, Table, Version};
-use crate::rewrite::is_query;
+use crate::rewrite::{is_query, supposing_facts};
 
 /// How many variables of one cycle may be unfolded below each other. The ways through a cycle multiply.
 const MAX_CYCLE_DEPTH: usize = 8;
@@ -43,6 +43,30 @@ pub struct Policy {
     /// How many variables to unfold below each other. The next is "known, else uniform".
     pub depth: u8,
     pub recursion: Recursion,
+    pub favourite: Favourite,
+}
+
+/// The families whose versions a policy takes wherever it can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Favourite {
+    pub families: &'static [&'static str],
+    /// For a version that has a count, unless this is 0.
+    pub count: u16,
+}
+
+impl Favourite {
+    pub const NONE: Favourite = Favourite::of(&[]);
+
+    /// A count is this many times less inside another, where its errors have less effect and its cost is multiplied.
+    const TAPER: u16 = 4;
+
+    pub const fn of(families: &'static [&'static str]) -> Self {
+        Favourite { families, count: 0 }
+    }
+
+    fn tapered(self) -> Self {
+        Favourite { count: (self.count / Favourite::TAPER).max(Favourite::TAPER).min(self.count), ..self }
+    }
 }
 
 /// What becomes of a variable or function that is met again below itself.
@@ -54,11 +78,16 @@ pub enum Recursion {
     /// cycle that exact evaluation never goes round.
     Direct,
     Always,
+    /// Variables are as in `Direct`, and a function returns its base case after this many levels.
+    Levels(u8),
 }
 
 impl Policy {
-    pub const RICH: Policy = Policy { depth: u8::MAX, recursion: Recursion::Direct };
-    pub const PLAIN: Policy = Policy { depth: 0, recursion: Recursion::Cut };
+    pub const RICH: Policy = Policy { depth: u8::MAX, recursion: Recursion::Direct, favourite: Favourite::NONE };
+    pub const PLAIN: Policy = Policy { depth: 0, recursion: Recursion::Cut, favourite: Favourite::NONE };
+
+    /// For what only ranks the cases of a shortlist.
+    pub const SCOUTING: Policy = Policy { recursion: Recursion::Levels(0), ..Policy::RICH };
 }
 
 impl Table<'_> {
@@ -67,7 +96,7 @@ impl Table<'_> {
     }
 
     pub fn version(&self, choice: &Choice) -> Option<&Version> {
-        if let Pick::Version(index) = choice.pick { Some(&self.known_versions(choice.site)[index]) } else { None }
+        self.picked(choice.site, choice.pick)
     }
 
     /// Whether a choice becomes a function that those below it can recur to.
@@ -136,18 +165,46 @@ impl Table<'_> {
             return chosen;
         }
         self.versions(site);
-        let pick = if path < MAX_PATH { self.pick(site, above, policy) } else { self.cut(site) };
+        let usual = if path < MAX_PATH { self.pick(site, above, policy) } else { self.cut(site) };
+        let favoured = self.favoured(site, usual, policy.favourite).filter(|_| path < MAX_PATH);
+        let (pick, outer) = (favoured.unwrap_or(usual), self.favoured.len());
+        self.favoured.extend(favoured.map(|_| site));
         let spent = self.opens(site, pick) && self.is_variable(site) && policy.depth != u8::MAX;
-        let (above, below) =
-            (self.above_children(site, pick, above), Policy { depth: policy.depth - u8::from(spent), ..policy });
-        let children = self
-            .sites_called(site, pick)
-            .into_iter()
-            .map(|child| self.choose(child, &above, below, path + 1))
-            .collect();
+        let favourite = if favoured.is_some() { policy.favourite.tapered() } else { policy.favourite };
+        let (above, below) = (
+            self.above_children(site, pick, above),
+            Policy { depth: policy.depth - u8::from(spent), favourite, ..policy },
+        );
+        let called = self.sites_called(site, pick).into_iter().enumerate();
+        let child = |(number, child)| {
+            let scouts = self.picked(site, pick).is_some_and(|version| version.scouts_with(number));
+            self.choose(
+                child,
+                &above,
+                if scouts { Policy { depth: below.depth, ..Policy::SCOUTING } } else { below },
+                path + 1,
+            )
+        };
+        let children = called.map(child).collect();
+        self.favoured.truncate(outer);
         let chosen = self.intern(Choice { site, pick, children });
         self.defaults.insert(key, chosen);
         chosen
+    }
+
+    /// The favourite in place of the `usual` pick, unless that ends a recursion or a value is being supposed.
+    fn favoured(&mut self, site: SiteId, usual: Pick, favourite: Favourite) -> Option<Pick> {
+        let parameters = self.site(site).0.parameters.iter().map(|parameter| parameter.0);
+        let is_cut = self.picked(site, usual).is_none_or(|own| self.is_named(site) && !own.unfolds());
+        // Two rules may undo each other. Sampling cannot, and is wanted at each level of a recursion.
+        let is_again = favourite.count == 0 && self.favoured.contains(&site);
+        if is_cut && favourite.count == 0 || is_again || supposing_facts(parameters).is_some() {
+            return None;
+        }
+        let is_favourite =
+            |version: &Version| !version.is_added && favourite.families.iter().any(|own| version.assumes(own));
+        let pick = self.first_of_any(site, is_favourite)?;
+        Some((favourite.count > 0).then(|| self.retuned(site, pick, favourite.count.into())).flatten().unwrap_or(pick))
     }
 
     /// What `policy` takes at a site.
@@ -165,10 +222,15 @@ impl Table<'_> {
         let last_met = above.iter().rposition(|&other| self.subject(other) == subject);
         let recurs = match (subject, policy.recursion) {
             (_, Recursion::Cut) => false,
-            (Subject::Variable(_), Recursion::Direct) => last_met.is_some_and(|at| at + 1 == above.len()),
+            (Subject::Variable(_), Recursion::Direct | Recursion::Levels(_)) => {
+                last_met.is_some_and(|at| at + 1 == above.len())
+            }
+            (_, Recursion::Levels(_)) => false,
             _ => true,
         };
-        let exhausted = above.len() >= MAX_CYCLE_DEPTH;
+        let levels = if let Recursion::Levels(levels) = policy.recursion { levels.into() } else { 0 };
+        let goes_deeper = levels > 0 && above.iter().filter(|&other| Some(other) == above.last()).count() <= levels;
+        let exhausted = above.len() >= MAX_CYCLE_DEPTH * (1 + if self.is_variable(site) { 0 } else { levels });
         match subject {
             _ if recurs && above.contains(&site) => Pick::Recur,
             Subject::Variable(_) if exhausted || policy.depth == 0 || last_met.is_some() && !recurs => self.cut(site),
@@ -177,7 +239,7 @@ impl Table<'_> {
             Subject::Anonymous if is_query(term) => self
                 .deepest(site)
                 .unwrap_or_else(|| if policy.depth == u8::MAX { Pick::Version(0) } else { self.cut(site) }),
-            _ if !recurs && subject == Subject::Anonymous && self.rewriter.calls_recursive(term) => {
+            _ if !recurs && !goes_deeper && subject == Subject::Anonymous && self.rewriter.calls_recursive(term) => {
                 let stops =
                     |version: &Version| version.step.as_ref().is_some_and(|step| term.args().contains(&step.result));
                 Pick::Version(self.known_versions(site).iter().position(stops).unwrap_or(0))
@@ -188,6 +250,10 @@ impl Table<'_> {
 
     /// The first of the versions that pass `test`, where one with an if-known test comes before any without.
     fn first(&self, site: SiteId, test: impl Fn(&Version) -> bool) -> Option<Pick> {
+        self.first_of_any(site, |version| version.optional_family().is_none() && test(version))
+    }
+
+    fn first_of_any(&self, site: SiteId, test: impl Fn(&Version) -> bool) -> Option<Pick> {
         let derived = self.known_versions(site).iter().enumerate().skip(1).filter(|(_, version)| test(version));
         derived.min_by_key(|(_, version)| version.test.is_none()).map(|(index, _)| Pick::Version(index))
     }

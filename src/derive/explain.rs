@@ -74,9 +74,11 @@ impl Table<'_> {
 
     fn explain_function(&self, name: Name, id: ChoiceId, functions: &[(Name, ChoiceId)]) -> ExplainedFunction {
         let own = self.choice(id);
-        let mut steps = Vec::from_iter(
-            (own.site != Table::ROOT).then(|| self.explain_step(&super::fold::place(&self.site(own.site).0.term), own)),
-        );
+        let place = match own.site {
+            Table::ROOT => (own.pick != Pick::Version(0)).then(|| super::knobs::OPTIONS.into()),
+            site => Some(super::fold::place(&self.site(site).0.term)),
+        };
+        let mut steps = Vec::from_iter(place.map(|place| self.explain_step(&place, own)));
         self.steps_in(id, functions, &mut steps);
         let show = |term: &Expr| {
             let named = self.with_names(term, &|number| {

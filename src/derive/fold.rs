@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Question, Site, SiteId, Subject, Table, Version, placeholder};
-use crate::rewrite::{Fresh, Resolver, is_query, present, substitute};
+use crate::rewrite::{Fresh, Resolver, is_query, present, substitute, supposing_facts};
 use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped};
 use crate::theory::{Kind, Symbol, Theory, Type};
 
@@ -113,6 +113,8 @@ impl Folder<'_, '_> {
 
     fn as_site(&mut self, term: &Expr) -> Option<Expr> {
         match term.op() {
+            // A sampled query is an answer. The costly calls in it are still questions.
+            _ if is_query(term) && term.args().iter().any(|arg| matches!(arg.op(), Op::Label(_))) => None,
             _ if is_query(term) => Some(self.query(term)),
             Op::Name(name) if self.table.costly.contains(&name) => {
                 let Some(&Symbol::Function(id)) = self.table.rewriter.theory.symbol(name) else { return None };
@@ -134,10 +136,11 @@ impl Folder<'_, '_> {
             [whole] if self.type_of(whole) == Some(Type::Facts) => Some(whole.clone()),
             _ => Some(Expr::builtin("facts", parts)),
         };
-        if let Some(call) = tests.is_empty().then(|| self.about_variable(query, facts.clone())).flatten() {
+        let name = supposing_facts(facts.iter().flat_map(Expr::subterms).map(Expr::op)).unwrap_or(Name::new("g"));
+        if let Some(call) = tests.is_empty().then(|| self.about_variable(query, facts.clone(), name)).flatten() {
             return call;
         }
-        let g = Fresh::beyond([query]).avoiding(self.scope.iter().map(|local| local.0)).local(Name::new("g"));
+        let g = Fresh::beyond([query]).avoiding(self.scope.iter().map(|local| local.0)).local(name);
         let givens = Expr::new(Op::Givens, facts.iter().map(|_| g.clone()).chain(tests));
         self.anonymous(
             &query.with_args([body.clone(), givens]),
@@ -146,7 +149,7 @@ impl Folder<'_, '_> {
     }
 
     /// The call for a query about one instance, or for the chance that one has a certain value.
-    fn about_variable(&mut self, query: &Expr, facts: Option<Expr>) -> Option<Expr> {
+    fn about_variable(&mut self, query: &Expr, facts: Option<Expr>, name: Name) -> Option<Expr> {
         let (rewriter, body) = (&self.table.rewriter, &query.args()[0]);
         let (instance, value) = match (body.op(), body.args()) {
             (Op::Binary(Binary::Equal), [left, right]) if query.is_builtin("prob") => match rewriter.is_fixed(left) {
@@ -162,7 +165,7 @@ impl Folder<'_, '_> {
         let extra = value
             .map(|_| (Name::new("v"), variable.ty.clone()))
             .into_iter()
-            .chain(facts.iter().map(|_| (Name::new("g"), Type::Facts)));
+            .chain(facts.iter().map(|_| (name, Type::Facts)));
         let parameters = numbered(variable.parameters.iter().cloned().chain(extra));
         let mut locals = parameters.iter().map(|parameter| Expr::leaf(parameter.0));
         let mut asked = instance.with_args(locals.by_ref().take(instance.args().len()).collect_vec());

@@ -29,6 +29,13 @@ pub struct Assumed {
     pub assumption: Assumption,
 }
 
+/// A function that a derived theory calls in answer to a site, with the site's name for each of its parameters.
+pub struct Callee {
+    pub choice: ChoiceId,
+    pub name: Name,
+    pub parameters: Vec<Name>,
+}
+
 /// A function of the derived theory, still as a term.
 pub struct Linked {
     pub name: Name,
@@ -65,6 +72,7 @@ impl Table<'_> {
         let constant = |site| {
             let is_constant = |version: &Version| {
                 version.test.is_none()
+                    && version.optional_family().is_none()
                     && version.children.is_empty()
                     && version.steps().any(|step| step.constant.is_some())
             };
@@ -75,6 +83,21 @@ impl Table<'_> {
         };
         let children = called.into_iter().map(constant).collect();
         self.intern(Choice { site: Table::ROOT, pick, children })
+    }
+
+    /// Those of the theory that `root` derives, callers first. It may have been borrowed from the original.
+    pub fn callees(&self, root: ChoiceId, derived: &Derived) -> Vec<Callee> {
+        let callee = |id: ChoiceId| {
+            let (choice, own) = (self.choice(id), derived.functions.iter().find(|function| function.1 == id));
+            let name = match (self.subject(choice.site), own) {
+                (Subject::Function(name), None) if choice.pick == Pick::Version(0) => name,
+                _ => own?.0,
+            };
+            let used = self.site(choice.site).0.parameters.iter().zip(&self.body(id).uses).filter(|own| *own.1);
+            let names = used.filter_map(|((op, _), _)| if let Op::Local(name, _) = op { Some(*name) } else { None });
+            Some(Callee { choice: id, name, parameters: names.collect() })
+        };
+        self.all_below(root).into_iter().skip(1).filter_map(callee).collect()
     }
 
     /// What the function for a site is called, before it is told apart from its namesakes.

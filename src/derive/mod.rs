@@ -15,6 +15,7 @@ mod body;
 mod choice;
 mod explain;
 mod fold;
+mod knobs;
 mod link;
 mod listing;
 mod memoise;
@@ -28,9 +29,9 @@ mod version;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-pub use choice::{Choice, ChoiceId, Pick, Policy, Recursion};
+pub use choice::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion};
 pub use explain::Explanation;
-pub use link::{Assumed, Derived};
+pub use link::{Assumed, Callee, Derived};
 pub use listing::Listing;
 pub use space::Strategy;
 pub use version::Version;
@@ -82,6 +83,8 @@ pub struct Table<'t> {
     costly: Vec<Name>,
     choices: IndexMap<Choice, choice::Facts>,
     defaults: FxHashMap<(SiteId, Vec<SiteId>, Policy), ChoiceId>,
+    /// The sites on the way to the one in hand at which a policy's favourite was taken.
+    favoured: Vec<SiteId>,
 }
 
 impl<'t> Table<'t> {
@@ -89,11 +92,27 @@ impl<'t> Table<'t> {
 
     pub fn new(theory: &'t Theory, rules: &'t Rules, decision: Decision, strategy: Strategy) -> Self {
         let rewriter = Rewriter::new(theory, rules, strategy == Strategy::Full);
-        let (sites, choices, defaults) = Default::default();
-        let mut table =
-            Table { rewriter, decision, strategy, sites, costly: fold::costly_functions(theory), choices, defaults };
+        let (sites, choices, defaults, favoured) = Default::default();
+        let mut table = Table {
+            rewriter,
+            decision,
+            strategy,
+            sites,
+            costly: fold::costly_functions(theory),
+            choices,
+            defaults,
+            favoured,
+        };
         table.add_decision();
         table
+    }
+
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    pub fn original(&self) -> &'t Theory {
+        self.rewriter.theory
     }
 
     fn site(&self, id: SiteId) -> (&Question, &Site) {

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::knobs::OPTIONS;
 use super::{Choice, ChoiceId, MAX_PATH, Pick, Policy, SiteId, Table};
 use crate::syntax::{Diagnostic, Operator, Script, ScriptStep, Span, is_written_as};
 
@@ -34,6 +35,10 @@ struct Scope<'s> {
     steps: Vec<&'s ScriptStep>,
     counts: FxHashMap<String, usize>,
     path: usize,
+}
+
+fn step(place: &str, ordinal: Option<usize>, operators: Vec<Operator>, inside: Vec<ScriptStep>) -> ScriptStep {
+    ScriptStep { every: false, place: place.into(), ordinal, operators, label: None, inside, span: Span::NOWHERE }
 }
 
 fn all_steps(steps: &[ScriptStep]) -> Vec<&ScriptStep> {
@@ -72,7 +77,14 @@ impl Table<'_> {
         let (applied, seen, known) = Default::default();
         let mut replay = Replay { table: self, taken, applied, seen, known };
         let mut scope = Scope { steps: script.steps.iter().collect(), counts: FxHashMap::default(), path: 0 };
-        let root = replay.children(Table::ROOT, Pick::Version(0), &[], &mut scope)?;
+        let mut pick = Pick::Version(0);
+        for step in script.steps.iter().filter(|step| step.place == OPTIONS) {
+            if let Some(operator) = step.operators.get(taken.get(&std::ptr::from_ref(step)).copied().unwrap_or(0)) {
+                pick = replay.pick(Table::ROOT, operator, &[], step.span, OPTIONS)?;
+                replay.applied.insert(step);
+            }
+        }
+        let root = replay.children(Table::ROOT, pick, &[], &mut scope)?;
         replay.check_applied(&script.steps).map(|()| root)
     }
 }
@@ -213,7 +225,9 @@ impl Replay<'_, '_> {
 impl Table<'_> {
     /// The steps that replay to this theory.
     pub fn script_of(&mut self, root: ChoiceId) -> Vec<ScriptStep> {
-        self.steps_inside(root, &[])
+        let pick = Some(self.choice(root).pick).filter(|&pick| pick != Pick::Version(0));
+        let shortlist = pick.map(|pick| step(OPTIONS, None, vec![self.operator(Table::ROOT, pick)], Vec::new()));
+        shortlist.into_iter().chain(self.steps_inside(root, &[])).collect()
     }
 
     fn steps_inside(&mut self, function: ChoiceId, above: &[SiteId]) -> Vec<ScriptStep> {
@@ -231,15 +245,7 @@ impl Table<'_> {
             );
             let inside = if self.is_named(site) { self.steps_inside(*id, above) } else { Vec::new() };
             let ordinal = (alike(&places) > 1).then(|| alike(&places[..=index]));
-            let step = ScriptStep {
-                every: false,
-                place: place.clone(),
-                ordinal,
-                operators,
-                label: None,
-                inside,
-                span: Span::NOWHERE,
-            };
+            let step = step(place, ordinal, operators, inside);
             steps.extend((!step.operators.is_empty() || !step.inside.is_empty()).then_some(step));
         }
         steps

@@ -31,7 +31,12 @@ impl Table<'_> {
     pub(super) fn generated(&mut self, site: SiteId, depth: usize) -> Vec<Pick> {
         self.versions(site);
         let first = |tested: bool, test: fn(&Version) -> bool| {
-            let suits = |version: &Version| version.step.is_some() && version.test.is_some() == tested && test(version);
+            let suits = |version: &Version| {
+                version.step.is_some()
+                    && version.optional_family().is_none()
+                    && version.test.is_some() == tested
+                    && test(version)
+            };
             self.known_versions(site).iter().position(suits).map(Pick::Version)
         };
         let deep = |tested| {

@@ -2,11 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Derived;
 use crate::syntax::{Definition, Expr, Item, ItemKind, Name, Op, Role};
 use crate::theory::{Symbol, Theory, Type};
 
 /// The items of a theory that has the `derived` definitions and takes the same situations as the `original`, and
-/// whether it still asks a query. A random variable keeps its definition only if something may evaluate that.
+/// whether it still asks an exact query. A random variable keeps its definition only if something may evaluate that.
 pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, bool) {
     let own: FxHashSet<_> = derived.iter().map(|definition| definition.name).collect();
     let derived: Vec<_> = derived.into_iter().map(Item::generated).collect();
@@ -33,6 +34,20 @@ pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, 
         _ => None,
     });
     (kept.chain(derived).collect(), support.infers)
+}
+
+impl Derived {
+    /// The items of the theory in which `outcome` is worked out with this decision in place of the original's.
+    pub fn with_outcome(&self, original: &Theory, outcome: &Definition) -> Vec<Item> {
+        let definitions = self.items.iter().filter_map(Item::definition);
+        let own = definitions
+            .filter(|own| own.role == Role::Decide && self.is_own(own.name) || original.symbol(own.name).is_none());
+        with_support(original, own.chain([outcome]).cloned().collect()).0
+    }
+
+    fn is_own(&self, name: Name) -> bool {
+        self.functions.iter().any(|function| function.0 == name)
+    }
 }
 
 struct Support<'s> {
@@ -72,7 +87,8 @@ impl Support<'_> {
         };
         let is_query = |part: &Expr| matches!(part.op(), Op::Name(name) | Op::Builtin(name) if matches!(name.as_str(), "prob" | "expect" | "outcomes"));
         let asks = body.is_some_and(|body| body.subterms().any(is_query));
-        self.infers |= asks;
+        let is_exact = |part: &Expr| is_query(part) && part.args().iter().all(|arg| !matches!(arg.op(), Op::Label(_)));
+        self.infers |= body.is_some_and(|body| body.subterms().any(is_exact));
         item.uses().into_iter().for_each(|name| self.keep(name, read || asks));
     }
 

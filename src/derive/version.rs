@@ -19,11 +19,30 @@ pub struct Version {
     pub children: Vec<SiteId>,
     /// What scripts call each of them.
     pub places: Vec<String>,
+    /// How many others the same rules make of the same part, before this one.
+    pub variant: usize,
+    /// Whether it is there only because a script or the search has asked for it.
+    pub is_added: bool,
 }
+
+/// The families whose versions are taken only when asked for, so that what a script leaves unsaid keeps its meaning.
+const OPTIONAL: [&str; 10] = ["MC", "BR", "SP", "MV", "CB", "FP", "DL", "SL", "FW", "EF"];
 
 impl Version {
     pub(super) fn as_written(template: Expr) -> Self {
-        Version { test: None, step: None, template, children: Vec::new(), places: Vec::new() }
+        Version {
+            test: None,
+            step: None,
+            template,
+            children: Vec::new(),
+            places: Vec::new(),
+            variant: 0,
+            is_added: false,
+        }
+    }
+
+    fn is_same(&self, other: &Version) -> bool {
+        self.template == other.template && self.children == other.children
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -41,6 +60,11 @@ impl Version {
     /// Whether it leaves part of its question out, and does not just estimate it.
     pub fn ignores(&self) -> bool {
         self.assumes("FI") || self.assumes("AA")
+    }
+
+    /// Its family, if that is one of those that no default takes.
+    pub fn optional_family(&self) -> Option<&'static str> {
+        OPTIONAL.into_iter().find(|family| self.assumes(family))
     }
 
     pub fn assumes(&self, family: &str) -> bool {
@@ -85,8 +109,12 @@ impl Table<'_> {
         self.site(id).1.versions.as_deref().unwrap_or_default()
     }
 
+    pub fn picked(&self, site: SiteId, pick: Pick) -> Option<&Version> {
+        if let Pick::Version(index) = pick { Some(&self.known_versions(site)[index]) } else { None }
+    }
+
     pub(super) fn places(&self, site: SiteId, pick: Pick) -> &[String] {
-        if let Pick::Version(index) = pick { &self.known_versions(site)[index].places } else { &[] }
+        self.picked(site, pick).map_or(&[], |version| &version.places)
     }
 
     /// What a script writes for this pick.
@@ -114,13 +142,17 @@ impl Table<'_> {
             could_mean(&unnamed, &operator_of(version))
                 && version.steps().any(|step| step.constant.is_some()) == constant.is_some()
         };
-        let version = self.derivations(site, true, constant.as_ref()).into_iter().filter(is_meant).nth(nth)?;
+        // All are added, so that each has the same ordinal whichever was asked for first.
+        let meant = self.derivations(site, true, constant.as_ref()).into_iter().filter(is_meant).collect_vec();
         let versions = self.sites[site.0].versions.as_mut()?;
-        let known = versions
-            .iter()
-            .position(|other| other.template == version.template && operator_of(other) == operator_of(&version));
-        versions.extend(known.is_none().then_some(version));
-        Some(known.unwrap_or(versions.len() - 1))
+        let add = |version: Version| {
+            let same = |other: &Version| other.is_same(&version) && operator_of(other) == operator_of(&version);
+            versions.iter().position(same).unwrap_or_else(|| {
+                versions.push(Version { is_added: true, ..version });
+                versions.len() - 1
+            })
+        };
+        meant.into_iter().map(add).collect_vec().get(nth).copied()
     }
 
     /// The term for some text that may use a site's parameters.
@@ -136,6 +168,9 @@ impl Table<'_> {
     }
 
     fn derivations(&mut self, id: SiteId, scripted: bool, constant: Option<&Expr>) -> Vec<Version> {
+        if id == Table::ROOT {
+            return constant.and_then(|keep| self.shortlist(keep)).into_iter().collect();
+        }
         let Question { term, parameters } = &self.site(id).0.clone();
         let goal = Goal { named: self.is_named(id), scripted, constant, ..Goal::new(term, parameters) };
         let asks_again = |step: &Step| step.result.subterms().contains(term);
@@ -145,8 +180,18 @@ impl Table<'_> {
         let tested =
             tested.map(|(test, step)| (Some(test.clone()), step.clone(), replaced(&test.result, term, &step.result)));
         let all = plain.into_iter().map(|step| (None, step.clone(), step.result)).chain(tested);
-        all.map(|(test, step, result)| Version { test, step: Some(step), ..self.fold(&result, parameters, false) })
-            .collect()
+        let mut versions = Vec::<Version>::new();
+        for (test, step, result) in all {
+            let version = Version { test, step: Some(step), ..self.fold(&result, parameters, false) };
+            let kind = |own: &Version| {
+                own.steps().map(|step| (step.rule, step.part.clone(), step.constant.clone())).collect_vec()
+            };
+            let alike = versions.iter().filter(|other| kind(other) == kind(&version)).collect_vec();
+            if !alike.iter().any(|other| other.is_same(&version)) {
+                versions.push(Version { variant: alike.len(), ..version });
+            }
+        }
+        versions
     }
 
     fn generate(&mut self, id: SiteId) -> Vec<Version> {
@@ -161,7 +206,7 @@ impl Table<'_> {
                 versions.push(version);
                 break;
             }
-            if !versions.iter().any(|other| other.template == version.template && other.children == version.children) {
+            if !versions.iter().any(|other| other.is_same(&version)) {
                 versions.push(version);
             }
         }

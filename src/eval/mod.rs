@@ -176,6 +176,11 @@ impl<'t> Machine<'t> {
         self.theory
     }
 
+    pub fn reseed(&mut self, seed: u64) {
+        // Constants may have been sampled.
+        (self.limits.sampling.seed, self.inputs) = (seed, None);
+    }
+
     /// The ticks of the last decision or expression.
     pub fn clock(&self) -> Clock {
         self.registers.clock

@@ -8,9 +8,10 @@ use ordered_float::OrderedFloat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::moves::{self, Move};
-use super::race::{Equivalence, Outcome, Rivals};
-use super::search::Search;
-use crate::derive::{Choice, ChoiceId, Pick, Policy, Recursion, Table};
+use super::race::{Equivalence, Outcome, Rivals, Track};
+use super::search::{Finisher, Search};
+use super::seeds::seeds;
+use crate::derive::ChoiceId;
 
 const BATCH: usize = 12;
 const SEED_BATCH: usize = 4;
@@ -21,6 +22,9 @@ const TRIM_WAYS: usize = 3;
 
 /// For each climber: the loss that it would accept to divide the cost by e, and its share of the work.
 const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.05, 0.1)];
+
+/// The share of the work that goes on fitting weights and inducing formulas, for the theories that the climbers stand on.
+const FITTING_SHARE: f64 = 0.25;
 
 /// A neighbour may cost this many times its parent, or else this many ticks.
 const MAX_GROWTH: f64 = 10.0;
@@ -41,15 +45,25 @@ const NEIGHBOUR_SLACK: f64 = 3.0;
 const EXCESS_PRICE: f64 = 0.02;
 const FITTING_PRICE: f64 = 0.02;
 
-/// What a climber adds to a theory's loss.
-fn charge(cost: f64, excess: f64, price: f64) -> f64 {
-    price * cost.max(1.0).ln() + if excess > 0.0 { FITTING_PRICE + EXCESS_PRICE * excess } else { 0.0 }
+impl Track<'_> {
+    /// What a climber adds to a theory's loss.
+    fn charge(&self, cost: f64, excess: f64, price: f64) -> f64 {
+        self.unit
+            * (price * cost.max(1.0).ln() + if excess > 0.0 { FITTING_PRICE + EXCESS_PRICE * excess } else { 0.0 })
+    }
+
+    /// What a climber makes of a theory. Less is better.
+    fn merit(&self, point: &Finisher, price: f64) -> f64 {
+        point.loss.max(self.good_enough()) + self.charge(point.cost, point.excess, price)
+    }
 }
 
 struct Climbers<'c, 's, 't> {
     search: &'c mut Search<'s, 't>,
     /// The theories whose neighbours have all been tried.
     exhausted: FxHashSet<ChoiceId>,
+    /// Those that weights have been fitted to.
+    fitted: FxHashSet<ChoiceId>,
     /// The theories that could be run, with their losses, to go on from when the frontier has no neighbours left.
     stones: Vec<(f64, ChoiceId)>,
     /// How many of those have been used since the frontier last had any.
@@ -64,16 +78,22 @@ impl Search<'_, '_> {
         let mut climbers = Climbers {
             search: self,
             exhausted: FxHashSet::default(),
+            fitted: FxHashSet::default(),
             stones: Vec::new(),
             stones_used: 0,
             effects: FxHashMap::default(),
         };
         climbers.sow();
-        let (mut finished, mut work) = (false, [0.0; CLIMBERS.len()]);
+        let (mut finished, mut work, mut fitting) = (false, [0.0; CLIMBERS.len()], 0.0);
         while !finished && !climbers.search.is_over() {
             let turn = work.iter().position_min_by(|a: &&f64, b| a.total_cmp(b)).expect("there are climbers");
             let ((price, share), before) = (CLIMBERS[turn], climbers.search.work);
-            finished = !climbers.climb(price);
+            // Fitting waits for its share of what has been spent, as the first theories are soon left behind.
+            if fitting < FITTING_SHARE * work[turn] && climbers.fit(CLIMBERS[0].0) {
+                fitting += climbers.search.work - before;
+                continue;
+            }
+            finished = !climbers.climb(price) && !climbers.fit(price);
             work[turn] += (climbers.search.work - before) / share;
         }
         finished
@@ -81,37 +101,9 @@ impl Search<'_, '_> {
 }
 
 impl Climbers<'_, '_, '_> {
-    /// Theories unfolded to each depth, with each way of treating recursion, and last the original.
-    fn seeds(&mut self) -> Vec<ChoiceId> {
-        let policies =
-            itertools::iproduct!([0, 1, 2, 3, 4, 6, u8::MAX], [Recursion::Cut, Recursion::Direct, Recursion::Always]);
-        let mut seeds = policies
-            .map(|(depth, recursion)| self.search.table.default_choice(Table::ROOT, &[], Policy { depth, recursion }))
-            .collect_vec();
-        let pick = Pick::Version(0);
-        let called = self.search.table.sites_called(Table::ROOT, pick);
-        // Each version at the top that asks nothing more is a start for the cheap end.
-        for index in
-            called.iter().take(1).flat_map(|&site| (0..self.search.table.versions(site).len()).rev()).collect_vec()
-        {
-            let leaf = |table: &mut Table, site| {
-                let leaf = Choice { site, pick: Pick::Version(index), children: Vec::new() };
-                table
-                    .versions(site)
-                    .get(index)
-                    .is_some_and(|version| version.children.is_empty())
-                    .then(|| table.intern(leaf))
-            };
-            if let Some(children) = called.iter().map(|&site| leaf(self.search.table, site)).collect() {
-                seeds.push(self.search.table.intern(Choice { site: Table::ROOT, pick, children }));
-            }
-        }
-        seeds.into_iter().unique().collect()
-    }
-
     /// Tests the seeds. From each that is too costly, terms are dropped, shallowest first, until some version fits.
     fn sow(&mut self) {
-        let mut seeds = self.seeds().into_iter().map(|seed| vec![seed]).collect_vec();
+        let mut seeds = seeds(self.search.table).into_iter().map(|seed| vec![seed]).collect_vec();
         for _ in 0..=MAX_TRIMS {
             let new = seeds
                 .iter()
@@ -127,15 +119,32 @@ impl Climbers<'_, '_, '_> {
         }
     }
 
+    /// Fits weights and formulas to the best theory that has had none. Returns false if there is none near the best.
+    fn fit(&mut self, price: f64) -> bool {
+        let (track, enough) = (self.search.track, self.search.cost_to_beat());
+        let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
+        let open = useful.enumerate().filter(|(_, point)| !self.fitted.contains(&point.choice));
+        let Some((parent, point)) = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price))) else {
+            return false;
+        };
+        let (root, may_gain) = (point.choice, track.arena.is_none() && point.loss > 0.0);
+        self.fitted.insert(root);
+        let mut proposals = if may_gain { self.search.fit_weights(root) } else { Vec::new() };
+        self.fitted.extend(proposals.iter().rev().skip(1));
+        proposals.extend(self.search.propose_formulas(root));
+        proposals.retain(|&proposal| self.search.tried.insert(proposal));
+        self.test(Some(parent), price, proposals.into_iter().map(|proposal| (proposal, None)).collect());
+        true
+    }
+
     /// Tests a batch of neighbours of the best theory that has any left. Returns false if none has.
     fn climb(&mut self, price: f64) -> bool {
-        let floor = self.search.track.good_enough();
+        let track = self.search.track;
         loop {
             let enough = self.search.cost_to_beat();
             let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
             let open = useful.enumerate().filter(|(_, point)| !self.exhausted.contains(&point.choice));
-            let best = open
-                .min_by_key(|(_, point)| OrderedFloat(point.loss.max(floor) + charge(point.cost, point.excess, price)));
+            let best = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price)));
             let (parent, root) = match best.map(|(index, point)| (index, point.choice)) {
                 Some((index, root)) => {
                     self.stones_used = 0;
@@ -150,14 +159,13 @@ impl Climbers<'_, '_, '_> {
                     (None, root)
                 }
             };
-            let mut moves = moves::moves(self.search.table, root);
+            let (first, last) = self.search.turns(root, parent.map_or(0.0, |index| self.search.frontier[index].cost));
+            let mut moves = [first, moves::moves(self.search.table, root), last].concat();
             // What helped elsewhere comes first, then what is new, then what did the least harm.
             moves.sort_by_cached_key(|step| {
-                OrderedFloat(
-                    self.effects
-                        .get(step)
-                        .map_or(0.0, |(loss, cost)| loss + price * cost - 1e-9 * f64::from(*loss < 0.0) + 1e-10),
-                )
+                OrderedFloat(self.effects.get(step).map_or(0.0, |(loss, cost)| {
+                    loss / track.unit + price * cost - 1e-9 * f64::from(*loss < 0.0) + 1e-10
+                }))
             });
             let mut batch = Vec::new();
             for step in moves {
@@ -190,10 +198,9 @@ impl Climbers<'_, '_, '_> {
             let excess = track.excess(cost, lateness);
             let near =
                 frontier.iter().filter(|point| point.cost <= NEAR_COST * cost && (point.excess == 0.0 || excess > 0.0));
-            let to_beat = parent.map_or(f64::MIN, |parent| {
-                parent.loss.max(track.good_enough()) + charge(parent.cost, parent.excess, price)
-            });
-            near.map(|near| near.loss - MARGIN).fold(f64::MAX, f64::min).max(to_beat - charge(cost, excess, price))
+            let to_beat = parent.map_or(f64::MIN, |parent| track.merit(parent, price));
+            let least = near.map(|near| near.loss - MARGIN * track.unit).fold(f64::MAX, f64::min);
+            least.max(to_beat - track.charge(cost, excess, price))
         };
         let slack = parent.map_or(SEED_SLACK, |parent| NEIGHBOUR_SLACK * parent.excess.exp());
         // Where the user has set a bound, the slack limits growth.
@@ -213,7 +220,10 @@ impl Climbers<'_, '_, '_> {
                 let is_cheaper = after.is_some_and(|after| after.1 < cost);
                 self.search.counts.cheaper_refinements +=
                     usize::from(is_cheaper && self.search.table.is_refinement(parent, choice));
-                self.effects.insert(step, after.map_or((1.0, 0.0), |after| (after.0 - loss, (after.1 / cost).ln())));
+                self.effects.insert(
+                    step,
+                    after.map_or((self.search.track.unit, 0.0), |after| (after.0 - loss, (after.1 / cost).ln())),
+                );
             }
         }
     }

@@ -25,6 +25,12 @@ pub struct Label {
 }
 
 impl Example {
+    /// Only the inputs of a situation, for an episode to start from.
+    pub fn inputs(theory: &Theory, _: Decision, fields: &Map, settings: &[(Name, Value)]) -> Result<Self, Diagnostic> {
+        let situation = Situation { inputs: theory.read_inputs(fields, settings)?, arguments: Vec::new() };
+        Ok(Example { situation, label: Label::default() })
+    }
+
     pub fn unlabelled(
         theory: &Theory,
         decision: Decision,

@@ -31,7 +31,7 @@ impl Goal {
         ];
         let over =
             bounded.into_iter().filter_map(|(figure, bound)| Some((figure, bound.filter(|&most| figure > most)?)));
-        over.map(|(figure, bound)| (figure / bound).max(1f64.next_up())).fold(1.0, f64::max)
+        over.map(|(figure, bound)| (1.0 + (figure - bound) / bound.abs()).max(1f64.next_up())).fold(1.0, f64::max)
     }
 
     pub fn admits(&self, score: &Score, measure: Measure) -> bool {

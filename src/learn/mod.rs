@@ -2,14 +2,21 @@
 
 mod climb;
 mod example;
+mod formulas;
 mod frontier;
 mod goal;
+mod interval;
 mod listed;
 mod mend;
 mod moves;
+mod objective;
 mod race;
+mod record;
 mod score;
 mod search;
+mod seeds;
+mod turns;
+mod weights;
 
 use std::sync::Arc;
 
@@ -19,9 +26,13 @@ pub use example::{Example, Label};
 pub use frontier::{Frontier, Point};
 pub use goal::{Goal, Minimize};
 pub use mend::{Blame, blame};
+pub use objective::{Episodes, Objective};
 pub use score::{Score, score};
 pub use search::{Counts, Lesson};
 
+use self::frontier::{Final, Measured};
+use self::objective::{Arena, Simulation};
+use self::race::Track;
 use crate::derive::{ChoiceId, Derived, Table};
 use crate::eval::{Fault, Limits, Machine};
 use crate::syntax::Diagnostic;
@@ -33,6 +44,9 @@ const HELD_OUT_SHARE: usize = 4;
 /// A theory that is further over the bounds than this, as a logarithm, is not worth the time to measure it.
 const MAX_SHOWN_EXCESS: f64 = 2.5;
 
+/// How many episodes are played before the search, to see what they are like.
+const FIRST_EPISODES: usize = 192;
+
 /// The most that a decision may cost before and after the search, when nothing else can stop it.
 const MAX_TICKS: u64 = 2_000_000_000;
 
@@ -40,6 +54,8 @@ const MAX_TICKS: u64 = 2_000_000_000;
 pub enum Measure {
     Error,
     Regret,
+    /// The outcome of simulated play.
+    Objective,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +63,8 @@ pub struct Settings {
     pub goal: Goal,
     /// Regret if every example has `values`, and else error, unless this says.
     pub measure: Option<Measure>,
+    /// What to judge by, in place of examples.
+    pub objective: Option<Objective>,
     pub max_tested: Option<usize>,
     pub seed: u64,
     /// The only theories to test. Without it, the search goes wherever the rules lead.
@@ -93,45 +111,39 @@ pub fn learn(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Frontier, Failure> {
-    let has_values = examples.iter().position(|example| example.label.values.is_none());
-    let measure = match (settings.measure, has_values) {
-        (Some(Measure::Regret), Some(index)) => {
-            return Err(Failure::Example(
-                index,
-                Fault::mistake("regret needs `values`, which this example lacks".into()),
-            ));
-        }
-        (Some(measure), _) => measure,
-        (None, None) => Measure::Regret,
-        (None, Some(_)) => Measure::Error,
-    };
-    let limits =
-        Limits { charge_setup: inputs_vary(examples) || inputs_vary(&settings.in_use), ..settings.limits.clone() };
+    let varies =
+        settings.objective.as_ref().map_or_else(|| inputs_vary(examples), |own| !own.inputs.iter().all_equal());
+    let limits = Limits { charge_setup: varies || inputs_vary(&settings.in_use), ..settings.limits.clone() };
     let unstoppable = Limits { stop: Arc::default(), ticks: MAX_TICKS, ..limits.clone() };
     let indifferent = table.indifferent();
     let alike = table.derive(indifferent);
-    let options = count_options(&alike, examples, &unstoppable)?;
     count_options(&alike, &settings.in_use, &unstoppable).map_err(|failure| match failure {
         Failure::Example(index, fault) => Failure::InUse(index, fault),
         other => other,
     })?;
+    let (goal, in_use) = (settings.goal, settings.in_use.iter().collect());
+    let (examples_seen, held_out, arena) = Default::default();
+    let mut track = Track {
+        examples: examples_seen,
+        measure: Measure::Objective,
+        limits,
+        goal,
+        in_use,
+        share: 1.0,
+        held_out,
+        arena,
+        unit: 1.0,
+    };
+    let met;
+    let (held_out, untried) = match &settings.objective {
+        None => track.share_out(examples, &alike, settings, &unstoppable)?,
+        Some(objective) => {
+            met = track.prepare_episodes(table.original(), objective, &alike, settings.seed, &unstoppable)?;
+            track.examples = met.iter().collect();
+            (track.examples.clone(), Vec::new())
+        }
+    };
 
-    let mut order = (0..examples.len()).collect_vec();
-    fastrand::Rng::with_seed(settings.seed).shuffle(&mut order);
-    let (held_out, seen) = order.split_at(examples.len().div_ceil(HELD_OUT_SHARE));
-    // An example with one option cannot tell two theories apart.
-    let (telling, forced): (Vec<usize>, Vec<usize>) = seen.iter().partition(|&&index| options[index] > 1);
-    if telling.is_empty() {
-        return Err(Diagnostic::unplaced(
-            "too few examples: some must be held out, and some of the rest must offer a choice",
-        )
-        .into());
-    }
-    let pick = |indices: &[usize]| indices.iter().map(|&index| &examples[index]).collect_vec();
-    let (goal, in_use, share) =
-        (settings.goal, settings.in_use.iter().collect(), telling.len() as f64 / seen.len() as f64);
-    let track =
-        race::Track { examples: pick(&telling), measure, limits, goal, in_use, share, held_out: held_out.len() };
     let mut search = search::Search::new(table, &track, settings.max_tested.unwrap_or(usize::MAX), progress);
     let finished = match &settings.space {
         Some(space) => search.sweep(space),
@@ -139,24 +151,95 @@ pub fn learn(
     };
 
     let (by_examples, search::Search { frontier, counts, by_candidates, .. }) = (search.by_examples(), search);
-    let last = frontier::Final {
-        held_out: pick(held_out),
-        untried: pick(&forced),
-        in_use: &track.in_use,
-        limits: &unstoppable,
-    };
-    let found = settings
-        .space
-        .is_none()
-        .then_some(indifferent)
+    let Track { measure, unit, .. } = track;
+    let (in_use, arena) = (&track.in_use[..], track.arena.as_ref());
+    let last = Final { held_out, untried, in_use, arena, limits: &unstoppable, goal, measure, unit };
+    let found = frontier
         .into_iter()
-        .chain(frontier.iter().filter(|point| point.excess < MAX_SHOWN_EXCESS).map(|point| point.choice));
-    let points = found.filter_map(|root| {
-        let theory = table.derive(root);
-        Some(Point { score: last.score(&theory)?, theory, steps: table.script_of(root) })
-    });
-    let points = frontier::thinned(points, &goal, measure);
-    Ok(Frontier { points, measure, counts, held_out: held_out.len(), finished, by_candidates, by_examples })
+        .filter(|point| point.excess < MAX_SHOWN_EXCESS)
+        .map(|point| (point.choice, point.record.losses));
+    let found = settings.space.is_none().then_some((indifferent, Vec::new())).into_iter().chain(found);
+    let measured = |(choice, seen)| Some(Measured { choice, score: last.score(&table.derive(choice))?, seen });
+    let mut found = found.filter_map(measured).collect_vec();
+    if settings.space.is_none() {
+        last.settle(table, &mut found);
+    }
+    let point =
+        |Measured { choice, score, .. }| Point { theory: table.derive(choice), steps: table.script_of(choice), score };
+    let points = last.thinned(found).into_iter().map(point).collect();
+    Ok(Frontier { points, measure, counts, held_out: track.held_out, finished, by_candidates, by_examples })
+}
+
+/// The numbers up to `count` in a random order: those to hold out, and the rest.
+fn split(count: usize, seed: u64) -> (Vec<usize>, Vec<usize>) {
+    let mut order = (0..count).collect_vec();
+    fastrand::Rng::with_seed(seed).shuffle(&mut order);
+    let seen = order.split_off(count.div_ceil(HELD_OUT_SHARE));
+    (order, seen)
+}
+
+impl<'e> Track<'e> {
+    /// Takes the examples that the search is to see. Returns those that are held out, and those that offer no choice.
+    fn share_out(
+        &mut self,
+        examples: &'e [Example],
+        alike: &Derived,
+        settings: &Settings,
+        limits: &Limits,
+    ) -> Result<(Vec<&'e Example>, Vec<&'e Example>), Failure> {
+        self.measure = match (settings.measure, examples.iter().position(|example| example.label.values.is_none())) {
+            (Some(Measure::Regret), Some(index)) => {
+                return Err(Failure::Example(
+                    index,
+                    Fault::mistake("regret needs `values`, which this example lacks".into()),
+                ));
+            }
+            (Some(measure), _) => measure,
+            (None, None) => Measure::Regret,
+            (None, Some(_)) => Measure::Error,
+        };
+        let (options, (held_out, seen)) =
+            (count_options(alike, examples, limits)?, split(examples.len(), settings.seed));
+        // An example with one option cannot tell two theories apart.
+        let (telling, forced): (Vec<usize>, Vec<usize>) = seen.iter().partition(|&&index| options[index] > 1);
+        if telling.is_empty() {
+            let mistake = "too few examples: some must be held out, and some of the rest must offer a choice";
+            return Err(Diagnostic::unplaced(mistake).into());
+        }
+        let pick = |indices: &[usize]| indices.iter().map(|&index| &examples[index]).collect_vec();
+        (self.examples, self.share, self.held_out) =
+            (pick(&telling), telling.len() as f64 / seen.len() as f64, held_out.len());
+        Ok((pick(&held_out), pick(&forced)))
+    }
+
+    /// Plays some episodes with a theory that has no preference, and returns the situations that it met.
+    fn prepare_episodes(
+        &mut self,
+        original: &'e Theory,
+        objective: &'e Objective,
+        alike: &Derived,
+        seed: u64,
+        limits: &Limits,
+    ) -> Result<Vec<Example>, Failure> {
+        let (held_out, seen) =
+            if objective.count() > 1 { split(objective.count(), seed) } else { (Vec::new(), vec![0]) };
+        let (simulation, first) =
+            (Simulation::new(original, objective, alike)?, &seen[..seen.len().min(FIRST_EPISODES)]);
+        let (outcomes, ticks): (Vec<_>, Vec<_>) =
+            simulation.play(&simulation.compile()?, first, limits)?.into_iter().unzip();
+        let (met, decisions) = simulation.situations(first, limits)?;
+        let sizes = [2.0 * interval::deviation(&outcomes), interval::mean(&outcomes).abs()];
+        let is_each_noisy = matches!(objective.episodes, Episodes::Worlds(_));
+        self.unit = sizes
+            .into_iter()
+            .skip(usize::from(!is_each_noisy && sizes[1] > sizes[0]))
+            .find(|&size| size > 0.0)
+            .unwrap_or(1.0);
+        self.held_out = held_out.len();
+        self.arena =
+            Some(Arena { original, objective, seen, held_out, decisions, ticks: ticks.into_iter().max().unwrap_or(0) });
+        Ok(met)
+    }
 }
 
 /// Checks every example against the options that it really has, and counts those.

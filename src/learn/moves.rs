@@ -18,6 +18,8 @@ const MAX_COMPLETED: usize = 12;
 pub enum Target {
     /// Every use of the site.
     Everywhere,
+    /// Every use that has this version.
+    Uses(Pick),
     /// The one use that these children lead to.
     Path(Vec<u16>),
 }
@@ -28,6 +30,10 @@ pub enum Change {
     Take(Pick, Policy),
     /// Choose as another use of the site does.
     Copy(ChoiceId),
+    /// At the root: double each count of sampled worlds, half this many times.
+    Resample(i8),
+    /// At the root: decide among so many options, which this cheaper theory puts first.
+    Shortlist(ChoiceId, usize),
 }
 
 /// A move is described without the tree, so that what it did to one theory says what it may do to the next.
@@ -69,10 +75,12 @@ pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
     let places = places(table, root);
     let mut uses = IndexMap::<SiteId, Vec<&Place>>::new();
     places.iter().skip(1).for_each(|place| uses.entry(table.choice(place.choice).site).or_default().push(place));
+    let families: IndexSet<_> =
+        places.iter().filter_map(|place| table.version(table.choice(place.choice))?.optional_family()).collect();
     let (mut moves, mut detours) = (Vec::new(), Vec::new());
     for (&site, own) in &uses {
         for change in changes(table, site, own, own) {
-            let kind = if is_detour(table, own[0].choice, change) { &mut detours } else { &mut moves };
+            let kind = if is_detour(table, own[0].choice, change, &families) { &mut detours } else { &mut moves };
             kind.push(Move { site, target: Target::Everywhere, change });
         }
     }
@@ -81,7 +89,7 @@ pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
         if uses[&site].len() > 1 {
             let direct = changes(table, site, &[place], &uses[&site])
                 .into_iter()
-                .filter(|&change| !is_detour(table, place.choice, change));
+                .filter(|&change| !is_detour(table, place.choice, change, &families));
             moves.extend(direct.map(|change| Move { site, target: Target::Path(place.path.clone()), change }));
         }
     }
@@ -90,13 +98,13 @@ pub fn moves(table: &mut Table, root: ChoiceId) -> Vec<Move> {
 }
 
 /// Whether a change asks as many questions as before, in another way. Most such change little and are slow to test.
-fn is_detour(table: &Table, old: ChoiceId, change: Change) -> bool {
+/// So is one to a family that has been tried as a whole, unless the theory has others of it.
+fn is_detour(table: &Table, old: ChoiceId, change: Change, families: &IndexSet<&str>) -> bool {
     let (Change::Take(pick, _), old) = (change, table.choice(old)) else { return false };
-    table.version(&Choice { site: old.site, pick, children: Vec::new() }).is_some_and(|new| {
-        match table.is_named(old.site) {
-            true => new.assumes("AA"),
-            false => (1..=new.children.len()).contains(&old.children.len()) && new.step.is_some(),
-        }
+    table.picked(old.site, pick).is_some_and(|new| match new.optional_family() {
+        Some(family) => !matches!(family, "DL" | "SL" | "EF") && !families.contains(family),
+        None if table.is_named(old.site) => new.assumes("AA"),
+        None => (1..=new.children.len()).contains(&old.children.len()) && new.step.is_some(),
     })
 }
 
@@ -106,7 +114,7 @@ pub fn trimmed(table: &mut Table, root: ChoiceId, count: usize) -> Vec<ChoiceId>
     for place in places(table, root) {
         let Choice { site, pick, .. } = *table.choice(place.choice);
         let called = table.sites_called(site, pick);
-        for pick in (0..table.versions(site).len()).map(Pick::Version) {
+        for pick in (0..table.versions(site).len()).map(Pick::Version).filter(|_| site != Table::ROOT) {
             let kept = table.sites_called(site, pick);
             if (1..called.len()).contains(&kept.len()) && kept.iter().all(|site| called.contains(site)) {
                 found.extend(apply(
@@ -127,8 +135,10 @@ pub fn trimmed(table: &mut Table, root: ChoiceId, count: usize) -> Vec<ChoiceId>
 fn changes(table: &mut Table, site: SiteId, here: &[&Place], all: &[&Place]) -> IndexSet<Change> {
     let mut changes = IndexSet::new();
     for index in 0..table.versions(site).len() {
-        let pick = Pick::Version(index);
-        if here.iter().any(|place| table.choice(place.choice).pick != pick) {
+        let (pick, version) = (Pick::Version(index), &table.versions(site)[index]);
+        // Other numbers are for those who tune them, and a weight at its first value changes nothing.
+        let is_offered = !version.is_added && !version.assumes("FW") || version.assumes("EF");
+        if is_offered && here.iter().any(|place| table.choice(place.choice).pick != pick) {
             let policies = if table.sites_called(site, pick).is_empty() {
                 &[Policy::PLAIN][..]
             } else {
@@ -150,7 +160,7 @@ pub fn apply(table: &mut Table, root: ChoiceId, step: &Move) -> Option<ChoiceId>
     let mut application = Application { table, step, done: FxHashMap::default() };
     let changed = match &step.target {
         Target::Path(path) => application.along(root, &[], path),
-        Target::Everywhere => application.everywhere(root, &[]),
+        Target::Everywhere | Target::Uses(_) => application.everywhere(root, &[]),
     };
     (changed != root && table.is_complete(changed, &[])).then_some(changed)
 }
@@ -178,7 +188,8 @@ impl Application<'_, '_> {
         let mut choice = self.table.choice(id).clone();
         let below = self.table.above_children(choice.site, choice.pick, above);
         choice.children.iter_mut().for_each(|child| *child = self.everywhere(*child, &below));
-        let is_target = choice.site == self.step.site;
+        let is_other = matches!(self.step.target, Target::Uses(pick) if pick != choice.pick);
+        let is_target = choice.site == self.step.site && !is_other;
         let rebuilt = self.table.intern(choice);
         let changed = if is_target { self.change(rebuilt, above) } else { rebuilt };
         self.done.insert(key, changed);
@@ -191,11 +202,19 @@ impl Application<'_, '_> {
             Change::Copy(other) => other,
             Change::Take(pick, _) if pick == self.table.choice(id).pick => id,
             Change::Take(pick, policy) => {
-                let called = self.table.sites_called(site, pick);
+                let (called, old) = (self.table.sites_called(site, pick), self.table.choice(id).clone());
                 let below = self.table.above_children(site, pick, above);
-                let children = called.into_iter().map(|child| self.completed(child, id, &below, policy, 0)).collect();
+                let is_alike = called == self.table.sites_called(site, old.pick);
+                let child = |(number, child)| match self.table.picked(site, pick) {
+                    _ if is_alike => old.children[number],
+                    Some(own) if own.scouts_with(number) => self.table.default_choice(child, &below, Policy::SCOUTING),
+                    _ => self.completed(child, id, &below, policy, 0),
+                };
+                let children = called.into_iter().enumerate().map(child).collect();
                 self.table.intern(Choice { site, pick, children })
             }
+            Change::Resample(halves) => self.table.with_more_samples(id, 2f64.powf(f64::from(halves) / 2.0)),
+            Change::Shortlist(cheap, keep) => self.table.shortlisted(id, cheap, keep).unwrap_or(id),
         };
         if self.table.is_complete(changed, above) { changed } else { id }
     }

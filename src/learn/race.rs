@@ -6,12 +6,16 @@ use std::time::Instant;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
+use super::interval::mean;
+use super::objective::Arena;
+use super::record::Record;
 use super::score::Player;
 use super::{Example, Failure, Goal, Measure, Minimize, checked};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
 use crate::eval::{Answer, Cause, Clock, Limits};
 use crate::syntax::print_items;
+use crate::theory::Decision;
 
 /// The first sample, and how much larger each is than the last.
 const FIRST_SAMPLE: usize = 24;
@@ -55,6 +59,10 @@ pub struct Track<'e> {
     /// The share of all examples that offer a choice, as these do, and how many examples are held out.
     pub share: f64,
     pub held_out: usize,
+    /// Under an objective: its episodes give the losses, and the examples are only situations that were met in play.
+    pub arena: Option<Arena<'e>>,
+    /// About what a large loss is.
+    pub unit: f64,
 }
 
 /// The ways in which two theories can be the same (section 4.4.9 of Ellman's thesis).
@@ -63,55 +71,6 @@ pub enum Equivalence {
     Syntax,
     Value,
     Rank,
-}
-
-/// The results on the examples so far.
-#[derive(Clone, Default)]
-pub struct Record {
-    pub losses: Vec<f32>,
-    pub ticks: Vec<f32>,
-    digests: Vec<u64>,
-    rankings: Vec<u64>,
-    cost_in_use: Option<f64>,
-    /// The logarithm of how many times too slow it is, or 0.
-    pub lateness: f64,
-}
-
-pub fn mean(numbers: &[f32]) -> f64 {
-    numbers.iter().copied().map(f64::from).sum::<f64>() / numbers.len() as f64
-}
-
-impl Record {
-    pub fn loss(&self) -> f64 {
-        mean(&self.losses)
-    }
-
-    pub fn cost(&self) -> f64 {
-        self.cost_in_use.unwrap_or_else(|| mean(&self.ticks))
-    }
-
-    /// The record of an equal-valued twin, at this one's cost.
-    fn completed_from(mut self, twin: &Record) -> Record {
-        let ratio = (self.projected(twin).1 / twin.cost()) as f32;
-        self.ticks.extend(twin.ticks[self.ticks.len()..].iter().map(|ticks| ticks * ratio));
-        Record { ticks: self.ticks, cost_in_use: self.cost_in_use, lateness: self.lateness, ..twin.clone() }
-    }
-
-    /// The loss and cost on all examples that this record suggests, judging by how it differs from a whole one, and
-    /// the standard error of that loss.
-    fn projected(&self, whole: &Record) -> (f64, f64, f64) {
-        let count = self.losses.len() as f64;
-        let differences = || self.losses.iter().zip(&whole.losses).map(|(own, other)| f64::from(own - other));
-        let shift = differences().sum::<f64>() / count;
-        // Half an imagined disagreement keeps a sample with none from looking certain.
-        let spread = (differences().map(|difference| (difference - shift).powi(2)).sum::<f64>() + 0.5).sqrt() / count;
-        let unseen = 1.0 - count / whole.losses.len() as f64;
-        (
-            whole.loss() + shift,
-            self.cost_in_use.unwrap_or_else(|| whole.cost() * self.cost() / mean(&whole.ticks[..self.ticks.len()])),
-            spread * unseen.sqrt(),
-        )
-    }
 }
 
 /// What a candidate has to beat.
@@ -195,14 +154,36 @@ impl Track<'_> {
 
     /// The loss on the held-out examples, if it is two standard errors above what this record leads one to expect.
     pub fn at_worst(&self, record: &Record) -> f64 {
-        let squares = record.losses.iter().map(|loss| loss * loss).collect_vec();
-        self.share * record.loss() + 2.0 * (self.share * mean(&squares) / self.held_out as f64).sqrt()
+        let centre = if self.arena.is_some() { record.loss() as f32 } else { 0.0 };
+        let squares = record.losses.iter().map(|loss| (loss - centre).powi(2)).collect_vec();
+        self.share * record.loss() + 2.0 * (self.share * mean(&squares) / self.held_out.max(1) as f64).sqrt()
     }
 
     /// Where only cost is to be least, the loss that there is no gain in beating: a standard error within the bound.
     pub fn good_enough(&self) -> f64 {
-        let bound = self.goal.max_error.filter(|_| self.goal.minimize == Minimize::Cost).unwrap_or(0.0);
-        (bound - (bound / self.held_out as f64).sqrt()).max(0.0) / self.share
+        let held_out = self.held_out.max(1) as f64;
+        match self.goal.max_error.filter(|_| self.goal.minimize == Minimize::Cost) {
+            None => f64::MIN,
+            Some(bound) if self.arena.is_some() => bound - self.unit / 2.0 / held_out.sqrt(),
+            Some(bound) => (bound - (bound / held_out).sqrt()).max(0.0) / self.share,
+        }
+    }
+
+    pub fn loss(&self, example: &Example, decision: Decision, answer: &Answer) -> f32 {
+        let regret = example.label.regret(decision, answer).filter(|_| self.measure == Measure::Regret);
+        regret.unwrap_or_else(|| example.label.error(decision, answer)) as f32
+    }
+
+    /// A theory's answer to every example, and the work that those took.
+    pub fn answers(&self, derived: &Derived) -> Option<(Vec<Answer>, f64)> {
+        let (theory, decision) = checked(derived).ok()?;
+        let code = Code::compile(&theory, &[decision.table], Meter::Total).ok()?;
+        let limits =
+            Limits { ticks: (SPIKE * TICKS_PER_CANDIDATE) as u64 / self.examples.len() as u64, ..self.limits.clone() };
+        let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
+        let rows = player.play(&self.examples, |_, answer, clock| Ok((answer, self.cost(&clock)))).ok()?;
+        let work = COMPILE_TICKS * derived.items.len() as f64 + rows.iter().map(|row| row.1).sum::<f64>();
+        Some((rows.into_iter().map(|row| row.0).collect(), work))
     }
 
     fn cost(&self, clock: &Clock) -> f64 {
@@ -252,21 +233,21 @@ impl Track<'_> {
                 .min(rivals.max_cost);
             (most, Limits { ticks: (SPIKE * (most / lightest).min(in_time)) as u64, ..self.limits.clone() })
         };
-        let (max_cost, limits) = allowed(self.examples.len());
+        let decisions =
+            self.arena.as_ref().map(|arena| arena.seen.len() * arena.decisions.min(self.examples.len()) / 2);
+        let (max_cost, limits) = allowed(decisions.unwrap_or(0).max(self.examples.len()));
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
 
         let mut record = Record::default();
         // Two examples are enough to be rid of most candidates that are far too costly.
-        let samples = std::iter::once(2).chain(std::iter::successors(Some(FIRST_SAMPLE), |size| Some(size * GROWTH)));
-        for size in samples.map(|size| size.min(self.examples.len())) {
-            let is_first = record.losses.is_empty();
-            let rows = player.play(&self.examples[record.losses.len()..size], |example, answer, clock| {
-                let regret = example.label.regret(decision, &answer).filter(|_| self.measure == Measure::Regret);
-                let loss = regret.unwrap_or_else(|| example.label.error(decision, &answer));
-                Ok((loss as f32, self.cost(&clock) as f32, digest(&answer), ranking(&answer)))
+        for size in std::iter::once(2).chain(growing()).map(|size| size.min(self.examples.len())) {
+            let is_first = record.ticks.is_empty();
+            let rows = player.play(&self.examples[record.ticks.len()..size], |example, answer, clock| {
+                let loss = self.arena.is_none().then(|| self.loss(example, decision, &answer));
+                Ok((loss, self.cost(&clock) as f32, digest(&answer), ranking(&answer)))
             })?;
             for (loss, ticks, digest, ranking) in rows {
-                record.losses.push(loss);
+                record.losses.extend(loss);
                 record.ticks.push(ticks);
                 trial.work += f64::from(ticks);
                 record.digests.push(digest);
@@ -301,21 +282,44 @@ impl Track<'_> {
             {
                 return Ok(merged);
             }
-            if whole {
-                break;
-            }
             if let Some(twin) =
                 rivals.baseline.filter(|whole| size >= TWIN_EXAMPLES && whole.digests.starts_with(&record.digests))
             {
                 return Ok(Outcome::Finished(record.completed_from(twin)));
             }
-            if let Some((loss, cost, error)) =
-                rivals.baseline.filter(|_| size >= FIRST_SAMPLE).map(|whole| record.projected(whole))
-                && loss - BENEFIT * error > (rivals.bar)(cost, record.lateness)
-            {
-                return Ok(Outcome::Outrun(loss, cost));
+            if whole {
+                break;
+            }
+            if let Some(outrun) = self.outrun(&record, rivals) {
+                return Ok(outrun);
+            }
+        }
+        let Some(arena) = &self.arena else { return Ok(Outcome::Finished(record)) };
+        let simulation = arena.simulation(derived)?;
+        let (code, limits) = (simulation.compile()?, arena.limits(&limits));
+        trial.work += COMPILE_TICKS * derived.items.len() as f64;
+        for size in growing().map(|size| size.min(arena.seen.len())) {
+            for (outcome, ticks) in simulation.play(&code, &arena.seen[record.losses.len()..size], &limits)? {
+                record.losses.push(outcome);
+                trial.work += ticks as f64;
+            }
+            if size == arena.seen.len() {
+                break;
+            }
+            if let Some(outrun) = self.outrun(&record, rivals) {
+                return Ok(outrun);
             }
         }
         Ok(Outcome::Finished(record))
     }
+
+    fn outrun(&self, record: &Record, rivals: &Rivals) -> Option<Outcome> {
+        let whole = rivals.baseline.filter(|_| record.losses.len() >= FIRST_SAMPLE)?;
+        let ((loss, error), cost) = (record.projected_loss(whole, self.unit), record.projected_cost(whole));
+        (loss - BENEFIT * error > (rivals.bar)(cost, record.lateness)).then_some(Outcome::Outrun(loss, cost))
+    }
+}
+
+fn growing() -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(FIRST_SAMPLE), |size| Some(size * GROWTH))
 }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::interval::interval;
 use super::{Example, Failure, Measure};
 use crate::compile::{Code, Meter};
 use crate::eval::{Answer, Clock, Limits, Machine, Native, Run};
@@ -22,6 +23,9 @@ pub struct Score {
     pub regret: Option<f64>,
     pub ticks: [f64; Category::COUNT],
     pub seconds: f64,
+    /// Those of each example. Under an objective, the errors are the outcomes of episodes.
+    pub errors: Vec<f32>,
+    pub regrets: Vec<f32>,
 }
 
 impl Score {
@@ -31,6 +35,15 @@ impl Score {
 
     pub fn loss(&self, measure: Measure) -> f64 {
         self.regret.filter(|_| measure == Measure::Regret).unwrap_or(self.error)
+    }
+
+    pub fn losses(&self, measure: Measure) -> &[f32] {
+        if measure == Measure::Regret { &self.regrets } else { &self.errors }
+    }
+
+    /// The 95% interval of the loss by this measure.
+    pub fn interval(&self, measure: Measure) -> Option<[f64; 2]> {
+        interval(self.losses(measure), measure)
     }
 }
 
@@ -106,5 +119,7 @@ pub fn score(
             limits.weights[category] * rows.iter().map(|row| row.3[category]).sum::<u64>() as f64 / count
         }),
         seconds: seconds / count,
+        errors: rows.iter().map(|row| row.0 as f32).collect(),
+        regrets: rows.iter().map(|row| Some(row.1? as f32)).collect::<Option<_>>().unwrap_or_default(),
     })
 }

@@ -10,9 +10,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::race::{Equivalence, Outcome, Record, Rivals, Track, Trial};
+use super::interval::mean;
+use super::race::{Equivalence, Outcome, Rivals, Track, Trial};
+use super::record::Record;
 use super::{Minimize, Progress};
-use crate::derive::{ChoiceId, Table};
+use crate::derive::{ChoiceId, SiteId, Table};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Counts {
@@ -54,6 +56,8 @@ pub struct Search<'s, 't> {
     losses: Vec<Vec<f32>>,
     pub tried: FxHashSet<ChoiceId>,
     pub too_costly: FxHashSet<ChoiceId>,
+    /// The sites that a formula has been looked for at.
+    pub induced: FxHashSet<SiteId>,
     pub classes: FxHashMap<(Equivalence, u64), f64>,
     pub counts: Counts,
     pub by_candidates: Vec<Lesson>,
@@ -68,7 +72,7 @@ impl<'s, 't> Search<'s, 't> {
         max_tested: usize,
         progress: &'s dyn Fn(Progress),
     ) -> Self {
-        let (frontier, losses, tried, too_costly, classes, counts, by_candidates, work) = Default::default();
+        let (frontier, losses, tried, too_costly, induced, classes, counts, by_candidates, work) = Default::default();
         Search {
             table,
             track,
@@ -78,6 +82,7 @@ impl<'s, 't> Search<'s, 't> {
             losses,
             tried,
             too_costly,
+            induced,
             classes,
             counts,
             by_candidates,
@@ -89,7 +94,7 @@ impl<'s, 't> Search<'s, 't> {
     pub fn allowance(&self) -> usize {
         let is_content = self.track.goal.first && self.cheapest_sure().is_some();
         let is_stopped = is_content || self.track.limits.stop.load(Ordering::Relaxed);
-        if is_stopped { 0 } else { self.max_tested - self.counts.tested }
+        if is_stopped { 0 } else { self.max_tested.saturating_sub(self.counts.tested) }
     }
 
     pub fn is_over(&self) -> bool {
@@ -163,7 +168,7 @@ impl<'s, 't> Search<'s, 't> {
         let lesson = |after: usize| {
             let best = self.losses.iter().min_set_by(|a, b| total(&a[..after]).total_cmp(&total(&b[..after])));
             let later = best.iter().flat_map(|losses| &losses[half..]).copied().collect_vec();
-            (!later.is_empty()).then(|| Lesson { after, loss: super::race::mean(&later) })
+            (!later.is_empty()).then(|| Lesson { after, loss: mean(&later) })
         };
         sizes.filter_map(lesson).collect()
     }

@@ -3,19 +3,30 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::ancestry::supposing;
 use super::graph::Graph;
 use super::parts::{is_used_sealed, replace};
 use super::proviso::Test;
 use super::rule::Rule;
-use super::{is_query, present, substitute};
-use crate::syntax::{Assumption, Expr, Name, Op, Role};
+use super::{Fresh, is_query, present, substitute};
+use crate::syntax::{Assumption, Binary, Expr, Name, Op, Role};
 use crate::theory::{Symbol, Type};
 
 /// The longest term that a sentence quotes in full.
 const LONGEST_QUOTE: usize = 70;
 
 /// The functions that only a right side may use, and how many arguments each takes.
-pub const MAKERS: [(&str, usize); 3] = [("some", 1), ("weight", 2), ("definition", 1)];
+pub const MAKERS: [(&str, usize); 9] = [
+    ("some", 1),
+    ("weight", 2),
+    ("definition", 1),
+    ("tuned", 1),
+    ("sampled", 2),
+    ("supposing", 3),
+    ("likelihood", 2),
+    ("remaining", 1),
+    ("shifted", 2),
+];
 
 /// What each hole stands for.
 pub type Match = Vec<(Op, Expr)>;
@@ -35,7 +46,16 @@ pub struct Step {
     /// What `?x` of `?e[?x]` stood for, and what `some` did.
     pub part: Option<Expr>,
     pub constant: Option<Expr>,
+    /// Whether that constant may be tuned.
+    pub knob: Option<Knob>,
     pub result: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Knob {
+    /// A whole number from 1, which buys accuracy with cost.
+    Count,
+    Weight,
 }
 
 /// The names between braces in a sentence.
@@ -53,6 +73,7 @@ struct Instantiation<'g, 'a> {
     pick: usize,
     options: usize,
     chosen: Option<Expr>,
+    knob: Option<Knob>,
     /// The kind of definition that was unfolded.
     unfolded: Option<(Name, Role)>,
 }
@@ -70,8 +91,17 @@ impl Graph<'_> {
             let (mut pick, mut options) = (0, 1);
             while pick < options {
                 let renamed = FxHashMap::default();
-                let mut making =
-                    Instantiation { graph: self, rule, matched, renamed, pick, options, chosen: None, unfolded: None };
+                let mut making = Instantiation {
+                    graph: self,
+                    rule,
+                    matched,
+                    renamed,
+                    pick,
+                    options,
+                    chosen: None,
+                    knob: None,
+                    unfolded: None,
+                };
                 steps.extend(making.step());
                 (pick, options) = (pick + 1, making.options);
             }
@@ -85,6 +115,11 @@ impl Graph<'_> {
         let asks = |test| rule.conditions.iter().any(|condition| condition.asks(test, part));
         let parts: Vec<Expr> = if asks(Test::Operand) {
             self.rewriter.operands(whole).unique().cloned().collect()
+        } else if asks(Test::Shared) {
+            let fresh = &mut Fresh::beyond([self.goal.term]).avoiding(self.goal.scope.iter().map(|local| local.0));
+            self.rewriter.shared_parents(whole, fresh)
+        } else if asks(Test::Local) {
+            whole.free().into_iter().filter(|op| matches!(op, Op::Local(..))).map(Expr::leaf).collect()
         } else if asks(Test::Parameter) {
             self.goal
                 .scope
@@ -122,6 +157,7 @@ impl Instantiation<'_, '_> {
             unfolded: self.unfolded.map(|unfolded| unfolded.0),
             part,
             constant: self.chosen.take(),
+            knob: self.knob,
             result,
         })
     }
@@ -158,24 +194,56 @@ impl Instantiation<'_, '_> {
                     _ => Some(replace(&whole, &old, &new)),
                 }
             }
-            (Op::Builtin(name), [first, rest @ ..])
-                if matches!(name.as_str(), "some" | "range" | "definition" | "weight") =>
+            (Op::Builtin(name), [_, ..])
+                if name.as_str() == "range" || MAKERS.iter().any(|own| own.0 == name.as_str()) =>
             {
-                let first = self.build(first)?;
-                match name.as_str() {
-                    "some" => self.some(&first),
-                    "range" => rewriter.range(&first, &mut self.graph.fresh),
-                    "weight" => rewriter.weight(&first, &self.build(&rest[0])?, &mut self.graph.fresh),
-                    _ => {
-                        let definitions = rewriter.definitions(&first);
-                        let definition = definitions.get(self.pick(definitions.len()))?;
-                        self.unfolded = Some((definition.name, definition.role));
-                        rewriter.unfold(&first, definition, &mut self.graph.fresh)
-                    }
-                }
+                let args = pattern.args().iter().map(|arg| self.build(arg)).collect::<Option<Vec<_>>>()?;
+                self.make(name.as_str(), &args)
             }
             (op, args) => {
                 Some(Expr::new(op, self.build_all(args, if pattern.is_builtin("facts") { Op::Givens } else { op })?))
+            }
+        }
+    }
+
+    fn make(&mut self, maker: &str, args: &[Expr]) -> Option<Expr> {
+        let (rewriter, first) = (self.graph.rewriter, &args[0]);
+        match maker {
+            "some" => self.some(first),
+            "tuned" => {
+                self.knob = Some(if matches!(first.op(), Op::Int(_)) { Knob::Count } else { Knob::Weight });
+                self.chosen =
+                    Some(substitute(self.graph.goal.constant.unwrap_or(first), Vec::new(), &mut self.graph.fresh));
+                self.chosen.clone()
+            }
+            "range" => rewriter.range(first, &mut self.graph.fresh),
+            "weight" => rewriter.weight(first, &args[1], &mut self.graph.fresh),
+            "likelihood" => rewriter.likelihood(first, &args[1], &mut self.graph.fresh),
+            "supposing" => supposing(first, args[1].clone(), &args[2], &mut self.graph.fresh),
+            "sampled" => {
+                let asked = first.args().iter().filter(|arg| arg.op() != Op::Givens || !arg.args().is_empty()).cloned();
+                let count = Expr::new(Op::Label(Name::new("samples")), [args[1].clone()]);
+                is_query(first).then(|| first.with_args(asked.chain([count])))
+            }
+            "remaining" => {
+                let is_number =
+                    |side: &Expr| self.graph.type_of(side).is_some_and(|ty| ty.is_int() || ty == Type::Real);
+                let compares = |part: &&Expr| {
+                    matches!(part.op(), Op::Binary(own) if own.is_comparison()) && part.args().iter().all(is_number)
+                };
+                let sides = first.subterms().find(compares)?.args().iter().cloned();
+                Some(Expr::builtin("abs", [Expr::new(Op::Binary(Binary::Subtract), sides)]))
+            }
+            "shifted" => {
+                let is_whole = self.graph.type_of(first)?.is_int();
+                let by = if is_whole { Expr::builtin("round", [args[1].clone()]) } else { args[1].clone() };
+                Some(Expr::binary(Binary::Add, first.clone(), by))
+            }
+            _ => {
+                let definitions = rewriter.definitions(first);
+                let definition = definitions.get(self.pick(definitions.len()))?;
+                self.unfolded = Some((definition.name, definition.role));
+                rewriter.unfold(first, definition, &mut self.graph.fresh)
             }
         }
     }
@@ -197,15 +265,17 @@ impl Instantiation<'_, '_> {
     /// A constant of the type that `example` names or has.
     fn some(&mut self, example: &Expr) -> Option<Expr> {
         let rewriter = self.graph.rewriter;
+        let ty = match example.op() {
+            Op::Name(name) if let Some(Symbol::Type(ty, _)) = rewriter.theory.symbol(name) => Some(ty.clone()),
+            Op::Builtin(name) if let Some(ty) = Type::built_in(name) => Some(ty),
+            _ => self.graph.type_of(example),
+        };
+        self.knob = (ty == Some(Type::Real)).then_some(Knob::Weight);
         if let Some(given) = self.graph.goal.constant {
             self.chosen = Some(substitute(given, Vec::new(), &mut self.graph.fresh));
             return self.chosen.clone();
         }
-        let ty = match example.op() {
-            Op::Name(name) if let Some(Symbol::Type(ty, _)) = rewriter.theory.symbol(name) => ty.clone(),
-            Op::Builtin(name) if let Some(ty) = Type::built_in(name) => ty,
-            _ => self.graph.type_of(example)?,
-        };
+        let ty = ty?;
         let constants = rewriter.constants(&ty, &mut self.graph.fresh);
         self.chosen = constants.get(self.pick(constants.len())).cloned();
         self.chosen.clone()

@@ -44,6 +44,16 @@ impl Knowledge {
         knowledge
     }
 
+    /// Whether facts can give the value of `effect`, and its definition leads to `cause`.
+    pub fn follows(&self, theory: &Theory, effect: Name, cause: Name) -> bool {
+        let (mut reached, mut pending) = (FxHashSet::default(), vec![effect]);
+        while let Some(name) = pending.pop() {
+            let parents = theory.definition(name).into_iter().flat_map(|definition| definition.body_uses());
+            pending.extend(parents.filter(|&parent| theory.variable_id(parent).is_some() && reached.insert(parent)));
+        }
+        self.evidenced.contains(&effect) && self.settable.contains(&effect) && reached.contains(&cause)
+    }
+
     fn note(&mut self, theory: &Theory, given: &Expr) {
         let variable =
             |expr: &Expr| if let Op::Name(name) = expr.op() { theory.variable_id(name).map(|_| name) } else { None };

@@ -11,6 +11,7 @@
 //! For the goal `prob(b != c and a given g)`, the identities add `not b == c`, and the steps include
 //! `prob(b != c given g) * prob(a given g)` by independence and `0.5` by equiprobability.
 
+mod ancestry;
 mod built_in;
 mod cost;
 mod graph;
@@ -22,8 +23,10 @@ mod rule;
 mod term;
 mod unfold;
 
+pub use ancestry::supposing_facts;
 pub use cost::cost;
-pub use instantiate::Step;
+pub use instantiate::{Knob, Step};
+pub use parts::is_keep;
 pub use rule::Rules;
 pub use term::{Fresh, Resolver, is_query, present, replaced, substitute};
 

@@ -7,9 +7,14 @@ use crate::syntax::{Binary, Expr, Op};
 use crate::theory::{Symbol, Variable};
 
 /// Whether `term` starts a world of its own or names instances without reading them.
-fn is_sealed(term: &Expr) -> bool {
+pub fn is_sealed(term: &Expr) -> bool {
     is_query(term)
         || matches!(term.op(), Op::Builtin(name) if matches!(name.as_str(), "facts" | "known" | "value" | "possible" | "range"))
+}
+
+/// Whether `term` is the argument that makes an `argmin` or `argmax` a shortlist.
+pub fn is_keep(term: &Expr) -> bool {
+    matches!(term.op(), Op::Label(name) if name.as_str() == "keep")
 }
 
 /// Whether `term` is a distribution, or has one at the end of its `if`s and `let`s.

@@ -2,9 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::Fresh;
+use super::ancestry::{is_supposable, is_supposed};
 use super::graph::Graph;
 use super::instantiate::{Match, filled};
-use super::parts::{is_draw, replace};
+use super::parts::{is_draw, is_keep, replace};
 use super::rule::unbound;
 use crate::syntax::{Binary, Diagnostic, Expr, Name, Op, Proviso, ProvisoKind, TypeExpr, plural};
 use crate::theory::{Symbol, Theory, Type};
@@ -31,9 +33,14 @@ pub enum Test {
     Scripted,
     Operand,
     Parameter,
+    Local,
+    Shared,
+    Supposable,
+    Iterated,
+    Ranked,
 }
 
-const TESTS: [(&str, Test, usize); 20] = [
+const TESTS: [(&str, Test, usize); 25] = [
     ("mentions", Test::Mentions, 2),
     ("decides", Test::Decides, 2),
     ("fixed", Test::Fixed, 1),
@@ -54,6 +61,11 @@ const TESTS: [(&str, Test, usize); 20] = [
     ("scripted", Test::Scripted, 1),
     ("operand", Test::Operand, 1),
     ("parameter", Test::Parameter, 1),
+    ("local", Test::Local, 1),
+    ("shared", Test::Shared, 1),
+    ("supposable", Test::Supposable, 1),
+    ("iterated", Test::Iterated, 1),
+    ("ranked", Test::Ranked, 1),
 ];
 
 /// A rule that makes a term longer each time can be stopped by `brief`.
@@ -156,7 +168,8 @@ fn passes(test: Test, graph: &Graph, first: &Expr, last: &Expr) -> bool {
         Test::Variable => variable.is_some(),
         Test::Observed => rewriter.variable(first).is_some_and(|variable| variable.observed),
         Test::Unset => variable.is_some_and(|variable| {
-            goal.tested && goal.named || !has_givens() || !knowledge.settable.contains(&variable.name)
+            let may_be_set = knowledge.settable.contains(&variable.name) || is_supposed(variable.name, goal.scope);
+            goal.tested && goal.named || !has_givens() || !may_be_set
         }),
         Test::Narrowed => variable.is_some_and(|variable| has_givens() && knowledge.narrowed.contains(&variable.name)),
         Test::Informed => variable
@@ -165,7 +178,10 @@ fn passes(test: Test, graph: &Graph, first: &Expr, last: &Expr) -> bool {
         Test::Intervened => !goal.tested && has_givens() && knowledge.intervenes,
         Test::Brief => first.depth() <= BRIEF_DEPTH,
         Test::Scripted => goal.scripted,
-        // These two choose what `?e[?x]` looks for, and so hold of whatever it finds.
-        Test::Operand | Test::Parameter => true,
+        Test::Supposable => variable.is_some_and(|variable| is_supposable(variable, goal.scope)),
+        Test::Iterated => rewriter.iterates(goal.term, first, &mut Fresh::beyond([goal.term])),
+        Test::Ranked => first.args().iter().any(is_keep),
+        // These choose what `?e[?x]` looks for, and so hold of whatever it finds.
+        Test::Operand | Test::Parameter | Test::Local | Test::Shared => true,
     }
 }

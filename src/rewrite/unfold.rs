@@ -87,7 +87,7 @@ impl<'t> Rewriter<'t> {
     }
 
     /// A term for the list of a finite type's values.
-    fn values(&self, ty: &Type, fresh: &mut Fresh) -> Option<Expr> {
+    pub(super) fn values(&self, ty: &Type, fresh: &mut Fresh) -> Option<Expr> {
         match ty {
             Type::Range(range) if range.name.is_none() => {
                 Some(self.resolve(&Expr::new(Op::Binary(Binary::Range), range.written.clone()), Vec::new(), fresh))

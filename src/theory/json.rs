@@ -43,15 +43,7 @@ impl Theory {
 
     /// Reads a situation. An input that it leaves out takes its value from `settings`, or else its default.
     pub fn read_situation(&self, function: FunctionId, fields: &Map, settings: &[(Name, Value)]) -> Read<Situation> {
-        let mut situation = Situation::default();
-        for input in self.inputs() {
-            match fields.get(input.name.as_str()) {
-                Some(json) => {
-                    situation.inputs.push((input.name, self.read_named(input.name.as_str(), json, &input.ty)?))
-                }
-                None => situation.inputs.extend(settings.iter().rfind(|setting| setting.0 == input.name).cloned()),
-            }
-        }
+        let mut situation = Situation { inputs: self.read_inputs(fields, settings)?, arguments: Vec::new() };
         for (name, ty) in &self.function(function).parameters {
             let json = fields.get(name.as_str()).ok_or_else(|| {
                 Diagnostic::unplaced(format!(
@@ -62,6 +54,18 @@ impl Theory {
             situation.arguments.push(self.read_named(name.as_str(), json, ty)?);
         }
         Ok(situation)
+    }
+
+    /// The inputs among `fields`, and the `settings` of the others.
+    pub fn read_inputs(&self, fields: &Map, settings: &[(Name, Value)]) -> Read<Vec<(Name, Value)>> {
+        let mut inputs = Vec::new();
+        for input in self.inputs() {
+            match fields.get(input.name.as_str()) {
+                Some(json) => inputs.push((input.name, self.read_named(input.name.as_str(), json, &input.ty)?)),
+                None => inputs.extend(settings.iter().rfind(|setting| setting.0 == input.name).cloned()),
+            }
+        }
+        Ok(inputs)
     }
 
     pub fn read_named(&self, name: &str, json: &Parsed, ty: &Type) -> Read<Value> {

@@ -160,6 +160,24 @@ impl Theory {
         nodes.any(|node| matches!(&node.kind, Kind::Query(query) if query.samples.is_some()))
     }
 
+    /// The same, of just the queries that `function` can lead to.
+    pub fn samples_in(&self, function: FunctionId) -> bool {
+        let (mut reached, mut next) = (indexmap::IndexSet::from([function]), 0);
+        while let Some(&id) = reached.get_index(next) {
+            for node in self.function(id).body.descendants() {
+                reached.extend(match &node.kind {
+                    Kind::Query(query) if query.samples.is_some() => return true,
+                    Kind::Call(id) => Some(*id),
+                    Kind::Const(id) => self.consts[id.0].definition,
+                    Kind::Instance(id) => self.variable(*id).definition,
+                    _ => None,
+                });
+            }
+            next += 1;
+        }
+        false
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Const> {
         self.consts.iter().filter(|constant| constant.input)
     }

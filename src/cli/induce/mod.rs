@@ -80,7 +80,7 @@ pub fn induce(args: &Induce, options: &Options) -> Verdict {
     }
     let found = if must_fit || is_plain && is_measured && lists_constants.is_none() && context.own().is_empty() {
         let whole_work = (searching.time_limit.as_nanos() as f64 * WHOLE_SHARE) as u64;
-        let fitting = Fitting { quest, units: units(&args.units, &table)?, whole_work };
+        let fitting = Fitting { quest, units: units(&args.units, &table)?, whole_work, max_rounds: None };
         searching
             .run_since(started, |counters| find(&mut context, &table, &settings, &fitting, counters))
             .map_err(drawn)?

@@ -10,13 +10,17 @@ use crate::cli::args::{StrategyName, bound, duration};
 #[derive(Args)]
 pub struct Learn {
     pub theory: PathBuf,
-    #[arg(long, value_name = "FILE")]
-    pub examples: PathBuf,
+    /// One JSON object a line; under --objective, the inputs of its episodes
+    #[arg(long, value_name = "FILE", required_unless_present = "objective")]
+    pub examples: Option<PathBuf>,
+    /// Judge by this outcome of using the decision, lower being better, in place of labels
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "measure")]
+    pub objective: Option<String>,
     /// The folder for the frontier's theories
     #[arg(short, long, value_name = "DIR")]
     pub out: PathBuf,
-    /// The most error, or regret, that the best theory may have
-    #[arg(long, value_name = "K", value_parser = bound)]
+    /// The most error, regret or objective that the best theory may have
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
     pub max_error: Option<f64>,
     /// The most ticks that a decision may take on average
     #[arg(long, value_name = "TICKS", value_parser = bound)]

@@ -21,7 +21,11 @@ pub fn point_name(index: usize) -> String {
 }
 
 fn measure_name(frontier: &Frontier) -> &'static str {
-    if frontier.measure == Measure::Regret { "regret" } else { "error" }
+    match frontier.measure {
+        Measure::Error => "error",
+        Measure::Regret => "regret",
+        Measure::Objective => "objective",
+    }
 }
 
 pub fn summary(frontier: &Frontier, goal: &Goal) -> Json {
@@ -30,7 +34,8 @@ pub fn summary(frontier: &Frontier, goal: &Goal) -> Json {
         json!({
             "theory": point_name(index), "cost": score.cost(), "seconds": score.seconds, "error": score.error,
             "within_bounds": goal.admits(score, frontier.measure), "error_unforced": score.error_unforced,
-             "regret": score.regret, "assumptions": point.theory.assumptions_in_words(),
+             "regret": score.regret, "interval": score.interval(frontier.measure),
+            "objective": (frontier.measure == Measure::Objective).then_some(score.error), "assumptions": point.theory.assumptions_in_words(),
         })
     });
     let counts = frontier.counts;
@@ -56,12 +61,9 @@ pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String 
     let has_regret = frontier.points.iter().all(|point| point.score.regret.is_some());
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    table.set_header(
-        ["theory", "ticks", "time", "error"]
-            .into_iter()
-            .chain(has_regret.then_some("regret"))
-            .chain(["assumptions", ""]),
-    );
+    let (is_played, interval) = (frontier.measure == Measure::Objective, format!("{} at 95%", measure_name(frontier)));
+    let figures = ["theory", "ticks", "time", if is_played { "objective" } else { "error" }];
+    table.set_header(figures.into_iter().chain(has_regret.then_some("regret")).chain([&interval, "assumptions", ""]));
     for (index, point) in frontier.points.iter().enumerate() {
         let score = &point.score;
         let mut row = vec![
@@ -72,15 +74,21 @@ pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String 
         ];
         row.extend(score.regret.map(|regret| format!("{regret:.3}")));
         row.extend([
+            score.interval(frontier.measure).map(|[low, high]| format!("{low:.3} to {high:.3}")).unwrap_or_default(),
             point.theory.assumptions_in_words().len().to_string(),
             if best == Some(index) { "best" } else { "" }.into(),
         ]);
         table.add_row(row);
     }
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let (counts, held_out) = (frontier.counts, plural(frontier.held_out, "example"));
+    let (counts, held_out) =
+        (frontier.counts, plural(frontier.held_out, if is_played { "episode" } else { "example" }));
+    let basis = match frontier.held_out {
+        0 => "The objective has only one episode, so none was held out.".into(),
+        _ => format!("The figures are means over {held_out} that the search did not see."),
+    };
     let mut lines = vec![
-        format!("{}\n\nThe figures are means over {held_out} that the search did not see.", table.trim_fmt()),
+        format!("{}\n\n{basis}", table.trim_fmt()),
         format!(
             "Tested {}. Merged with one that costs no more: {} by text, {} by value, {} by rank order.",
             plural(counts.tested, "candidate"),

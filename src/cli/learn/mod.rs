@@ -2,6 +2,7 @@
 
 mod args;
 mod frontier;
+mod objective;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -32,15 +33,27 @@ const SUMMARY: &str = "frontier.json";
 const SEARCH_SHARE: f64 = 0.95;
 
 pub fn learn(args: &Learn, options: &Options) -> Verdict {
+    if args.max_error.is_some_and(|bound| bound.is_nan() || bound < 0.0 && args.objective.is_none()) {
+        let message = "--max-error takes a number, which only an objective can have below zero\n";
+        clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).exit();
+    }
     // Candidates run side by side, so they share the memory.
     let limits = Limits { memory: options.memory_limit.as_u64() / 8, ..options.limits() };
-    let (derivation, pool) = (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
+    let (mut derivation, pool) =
+        (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
+    let (objective, file) = match (&args.objective, args.examples.as_deref()) {
+        (Some(text), inputs) => {
+            objective::read(text, inputs, &mut derivation.model, options).map(|own| (Some(own.0), own.1))?
+        }
+        (None, path) => {
+            let read = |path| Examples::labelled(path, &derivation.model, derivation.decision, options);
+            (None, pool.install(|| path.map(read).transpose())?)
+        }
+    };
     let Derivation { model, decision, script, .. } = &derivation;
     let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
-    let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain([&args.examples]);
+    let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain(&args.examples);
     let inputs = inputs.chain(&args.cost_on).chain(&args.script).map(PathBuf::as_path).collect_vec();
-
-    let file = pool.install(|| Examples::labelled(&args.examples, model, *decision, options))?;
 
     // The time is for the search, however long labelling took.
     let started = Instant::now();
@@ -67,8 +80,16 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         (None, depth) => depth.map(|depth| versions.list(depth)).transpose()?,
     };
     let situations = in_use.as_ref().map(|file| file.examples.clone()).unwrap_or_default();
-    let settings =
-        Settings { goal, measure, max_tested: args.max_tested, seed: options.seed, space, in_use: situations, limits };
+    let settings = Settings {
+        goal,
+        measure,
+        objective,
+        max_tested: args.max_tested,
+        seed: options.seed,
+        space,
+        in_use: situations,
+        limits,
+    };
     let bar = progress_bar();
     bar.enable_steady_tick(std::time::Duration::from_millis(200));
     let progress = |Progress { tested, points, loss }| {
@@ -76,15 +97,18 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         bar.set_position((1000.0 * args.max_tested.map_or(by_time, |most| tested as f64 / most as f64)) as u64);
         bar.set_message(format!("{tested} tested, {points} on the frontier, the best at {loss:.3}"));
     };
-    let learned = pool.install(|| learn::learn(&mut versions, &file.examples, &settings, &progress));
+    let examples = file.as_ref().map_or(&[][..], |file| &file.examples);
+    let learned = pool.install(|| learn::learn(&mut versions, examples, &settings, &progress));
     bar.finish_and_clear();
-    let frontier = learned.map_err(|failure| match (&failure, &in_use) {
-        (Failure::InUse(..), Some(in_use)) => in_use.failure(model, failure),
-        _ => file.failure(model, failure),
+    let frontier = learned.map_err(|failure| match (failure, &in_use, &file) {
+        (failure @ Failure::InUse(..), Some(file), _) | (failure, _, Some(file)) => file.failure(model, failure),
+        (Failure::Example(_, fault) | Failure::InUse(_, fault), ..) => model.error(fault.diagnostic),
+        (Failure::Other(mistake), ..) => model.error(mistake),
     })?;
 
     let (best, summary) = (frontier.best(&goal), summary(&frontier, &goal));
-    write(&args.out, &frontier, script, best, &summary, &inputs)?;
+    let heading = args.objective.as_ref().map(|_| command_line()).unwrap_or_default();
+    write(&args.out, &frontier, (&heading, script), best, &summary, &inputs)?;
     say(if options.json { format!("{summary}\n") } else { table(&frontier, best, &args.out) })?;
     if best.is_none() {
         let unmet =
@@ -93,6 +117,21 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         note(Error::from(unmet).report());
     }
     Ok(best.is_some())
+}
+
+/// This command as a comment, since nothing else says what an objective was. What cannot change the result is left out.
+fn command_line() -> String {
+    let (mut typed, mut words) =
+        (std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()), Vec::new());
+    while let Some(word) = typed.next() {
+        match word.as_str() {
+            "--out" | "-o" | "--threads" => _ = typed.next(),
+            _ if ["--out=", "--threads=", "--json"].iter().any(|flag| word.starts_with(flag)) => {}
+            _ => words.push(word.replace(['\n', '\r'], " ")),
+        }
+    }
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    format!("# pollyanna {line} --out out\n#\n")
 }
 
 /// The files of an earlier run in `folder`, having checked that they may all be replaced.
@@ -123,7 +162,7 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
 fn write(
     folder: &Path,
     frontier: &Frontier,
-    head: &Script,
+    (heading, head): (&str, &Script),
     best: Option<usize>,
     summary: &Json,
     inputs: &[&Path],
@@ -135,11 +174,11 @@ fn write(
     let named =
         (0..frontier.points.len()).map(|index| (point_name(index), index)).chain(best.map(|best| (BEST.into(), best)));
     let mut files = Vec::new();
-    for (name, point) in named.map(|(name, index)| (name, &frontier.points[index])) {
-        let script = Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder);
+    for (name, index) in named {
+        let script = Script { steps: frontier.points[index].steps.clone(), ..head.clone() }.text(from_folder);
         files.extend([
             (name.replace(".theory", ".script"), stamped("learn", &script)),
-            (name, stamped("learn", &point.text())),
+            (name, stamped("learn", &(heading.to_owned() + &frontier.text(index)))),
         ]);
     }
     files.push((SUMMARY.into(), format!("{summary:#}\n")));

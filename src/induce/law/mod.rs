@@ -50,6 +50,8 @@ pub struct Fitting {
     pub units: Option<Vec<Unit>>,
     /// The work that a search for a formula of `Int`s may take, if the table has only those.
     pub whole_work: u64,
+    /// Ends the search for a law after so many rounds, which unlike a time limit repeats exactly.
+    pub max_rounds: Option<usize>,
 }
 
 pub enum Found {

@@ -48,7 +48,7 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
         return Ok(Found::Exact(induced));
     }
     let (mut search, mut pieces) = (Search::new(&sample.fitted, means), None);
-    while !search.is_over() && !pieces.as_ref().is_some_and(Pieces::fits) {
+    while !search.is_over() && Some(search.rounds) != fitting.max_rounds && !pieces.as_ref().is_some_and(Pieces::fits) {
         search.round();
         let Some(best) = search.best().filter(|_| !search.is_solved() && !means.is_stopped()) else { continue };
         if let Some(&(_, leeway)) =
