@@ -126,7 +126,9 @@ fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> 
             let Some(id) = id.filter(|id| !seen.contains(id)) else { continue };
             seen.push(id);
             let function = theory.function(id);
-            if !is_random && is_worth_compiling(function) { found.push(id) } else { pending.push(&function.body) }
+            found.extend((!is_random && is_worth_compiling(function)).then_some(id));
+            // A query may unfold it, and then calls those that its own code has in line.
+            pending.push(&function.body);
         }
     }
     found

@@ -58,7 +58,7 @@ impl Favourite {
     pub const NONE: Favourite = Favourite::of(&[]);
 
     /// A count is this many times less inside another, where its errors have less effect and its cost is multiplied.
-    const TAPER: u16 = 4;
+    const TAPER: u16 = 6;
 
     pub const fn of(families: &'static [&'static str]) -> Self {
         Favourite { families, count: 0 }

@@ -79,7 +79,7 @@ impl Table<'_> {
         done[&root]
     }
 
-    /// `dear` deciding among the `keep` options that `cheap` puts first. Neither may have a shortlist already.
+    /// `dear` deciding among the one option in `keep` that `cheap` puts first. Neither may have a shortlist already.
     pub fn shortlisted(&mut self, dear: ChoiceId, cheap: ChoiceId, keep: usize) -> Option<ChoiceId> {
         let is_plain = |id| self.choice(id).pick == Pick::Version(0);
         let scout = *self.choice(cheap).children.last().filter(|_| is_plain(dear) && is_plain(cheap))?;
@@ -89,7 +89,8 @@ impl Table<'_> {
         Some(self.intern(Choice { site: Table::ROOT, pick, children }))
     }
 
-    /// The decision still lists every option, so that examples and answers mean what they did.
+    /// One option in `keep` is kept: a fixed number would cost nothing on small examples, and much on large ones. The
+    /// decision still lists every option, so that examples and answers mean what they did.
     pub(super) fn shortlist(&self, keep: &Expr) -> Option<Version> {
         let (plain, maximises) = (&self.known_versions(Table::ROOT)[0], self.decision.maximises);
         let values = self.rewriter.theory.table_types(self.decision).1;
@@ -102,12 +103,14 @@ impl Table<'_> {
         let (value, clauses) = best.args()[0].args().iter().collect_tuple()?;
         let each = |value| Expr::new(Op::Generator, [value, clauses.clone()]);
         let scout = placeholder(plain.children.len(), value.args().iter().cloned());
-        let listing = best.with_args([each(scout), Expr::new(Op::Label(Name::new("keep")), [keep.clone()])]);
+        let count = Expr::builtin("sum", [each(Expr::leaf(Op::Int(1)))]);
+        let share = Expr::builtin("ceil", [Expr::binary(Binary::Divide, count, keep.clone())]);
+        let listing = best.with_args([each(scout), Expr::new(Op::Label(Name::new("keep")), [share])]);
         let is_kept = Expr::binary(Binary::In, clauses.args()[0].args()[0].clone(), kept.clone());
         let judged = Expr::new(Op::If, [is_kept, value.clone(), Expr::real(if maximises { -FAR } else { FAR })]);
         let result = Expr::new(Op::Let, [kept, listing, best.with_args([each(judged)])]);
         let template = crate::rewrite::replaced(&plain.template, best, &result);
-        let sentence = format!("the best option is among the `{keep}` that a cheaper estimate puts first");
+        let sentence = format!("the best option is among the one in `{keep}` that a cheaper estimate puts first");
         let step = Step {
             rule: Name::new(SHORTLIST),
             assumption: Some(Assumption { family: Name::new("SL"), sentence }),

@@ -22,6 +22,15 @@ pub struct Derived {
     pub functions: Vec<(Name, ChoiceId)>,
 }
 
+impl Derived {
+    /// How many of its assumptions leave something out or were fitted. Those are the ones that can suit some examples by luck.
+    pub fn liberties(&self) -> usize {
+        let is_liberty =
+            |own: &&Assumption| matches!(own.family.as_str(), "FI" | "AA" | "FP" | "DL" | "SL" | "FW" | "EF");
+        self.assumptions.iter().map(|own| &own.assumption).filter(is_liberty).unique().count()
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Assumed {
     /// The function of the derived theory that rests on it.

@@ -127,7 +127,7 @@ impl Climbers<'_, '_, '_> {
         let Some((parent, point)) = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price))) else {
             return false;
         };
-        let (root, may_gain) = (point.choice, track.arena.is_none() && point.loss > 0.0);
+        let (root, may_gain) = (point.choice, track.arena.is_none() && point.record.loss() > 0.0);
         self.fitted.insert(root);
         let mut proposals = if may_gain { self.search.fit_weights(root) } else { Vec::new() };
         self.fitted.extend(proposals.iter().rev().skip(1));

@@ -1,9 +1,11 @@
 //! The frontier as users get it: measured on examples that the search did not see, and written as theories.
 
 use itertools::Itertools;
+use ordered_float::OrderedFloat;
 
 use super::interval::{is_worse, mean};
 use super::objective::Arena;
+use super::record::Record;
 use super::score::Player;
 use super::search::{Counts, Lesson};
 use super::{Example, Goal, Measure, Minimize, Score, checked, score};
@@ -45,11 +47,11 @@ pub struct Point {
     pub score: Score,
 }
 
-/// A theory that has been measured, and its losses on the examples that the search saw, if it ran on those.
+/// A theory that has been measured, and its record on the examples that the search saw, if it ran on those.
 pub struct Measured {
     pub choice: ChoiceId,
     pub score: Score,
-    pub seen: Vec<f32>,
+    pub seen: Record,
 }
 
 /// What the theories that the search found are measured on, and chosen by.
@@ -95,16 +97,18 @@ impl Final<'_> {
         self.goal.admits(&own.score, self.measure)
     }
 
-    /// Keeps, of the theories within the bounds, the cheapest that all the examples together cannot tell from the most
-    /// accurate. Those that would hide it go: the dearer ones within the bounds, and any cheaper ones that did as well on
-    /// the held-out examples alone.
+    /// Keeps, of the theories within the bounds, the simplest that all the examples together cannot tell from the most
+    /// accurate: that with the least doubt, and then the cheapest. Those that would hide it go: the dearer ones within
+    /// the bounds, and any cheaper ones that did as well on the held-out examples alone.
     pub fn settle(&self, table: &mut Table, found: &mut Vec<Measured>) {
-        let all = |own: &Measured| [&own.seen[..], own.score.losses(self.measure)].concat();
-        let within = || found.iter().enumerate().filter(|own| self.admits(own.1) && !own.1.seen.is_empty());
-        let least = within().map(|own| all(own.1)).min_by(|a, b| mean(a).total_cmp(&mean(b)));
+        let all = |own: &Measured| [&own.seen.losses[..], own.score.losses(self.measure)].concat();
+        let within = || found.iter().enumerate().filter(|own| self.admits(own.1) && !own.1.seen.losses.is_empty());
+        let least = within().min_by_key(|own| OrderedFloat(mean(&all(own.1)) + own.1.seen.doubt)).map(|own| all(own.1));
         let Some(least) = least.filter(|_| self.goal.minimize == Minimize::Error) else { return };
         let alike = within().filter(|own| !is_worse(&all(own.1), &least, DISTINCT));
-        let Some((at, _)) = alike.min_by(|a, b| a.1.score.cost().total_cmp(&b.1.score.cost())) else { return };
+        let Some((at, _)) = alike.min_by_key(|own| [own.1.seen.doubt, own.1.score.cost()].map(OrderedFloat)) else {
+            return;
+        };
         let best = (0..FILLINGS).fold(found.swap_remove(at), |best, _| self.filled(table, &best).unwrap_or(best));
         found.retain(|own| match own.score.cost() < best.score.cost() {
             true => self.loss(own) > self.loss(&best),
@@ -127,7 +131,11 @@ impl Final<'_> {
             let score = (choice != own.choice).then(|| self.score(&table.derive(choice)))??;
             let is_harmed = is_worse(score.losses(self.measure), own.score.losses(self.measure), 2.0 * DISTINCT);
             let has_room = Goal { max_time: self.goal.max_time.map(|time| time.mul_f64(0.9)), ..self.goal };
-            (has_room.admits(&score, self.measure) && !is_harmed).then(|| Measured { choice, score, seen: Vec::new() })
+            (has_room.admits(&score, self.measure) && !is_harmed).then(|| Measured {
+                choice,
+                score,
+                seen: Record::default(),
+            })
         })
     }
 

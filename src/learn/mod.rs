@@ -133,6 +133,7 @@ pub fn learn(
         held_out,
         arena,
         unit: 1.0,
+        is_open_ended: settings.space.is_none(),
     };
     let met;
     let (held_out, untried) = match &settings.objective {
@@ -154,11 +155,9 @@ pub fn learn(
     let Track { measure, unit, .. } = track;
     let (in_use, arena) = (&track.in_use[..], track.arena.as_ref());
     let last = Final { held_out, untried, in_use, arena, limits: &unstoppable, goal, measure, unit };
-    let found = frontier
-        .into_iter()
-        .filter(|point| point.excess < MAX_SHOWN_EXCESS)
-        .map(|point| (point.choice, point.record.losses));
-    let found = settings.space.is_none().then_some((indifferent, Vec::new())).into_iter().chain(found);
+    let found =
+        frontier.into_iter().filter(|point| point.excess < MAX_SHOWN_EXCESS).map(|point| (point.choice, point.record));
+    let found = settings.space.is_none().then_some((indifferent, Default::default())).into_iter().chain(found);
     let measured = |(choice, seen)| Some(Measured { choice, score: last.score(&table.derive(choice))?, seen });
     let mut found = found.filter_map(measured).collect_vec();
     if settings.space.is_none() {

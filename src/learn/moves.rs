@@ -32,7 +32,7 @@ pub enum Change {
     Copy(ChoiceId),
     /// At the root: double each count of sampled worlds, half this many times.
     Resample(i8),
-    /// At the root: decide among so many options, which this cheaper theory puts first.
+    /// At the root: decide among one option in so many, which this cheaper theory puts first.
     Shortlist(ChoiceId, usize),
 }
 

@@ -30,6 +30,9 @@ const TWIN_EXAMPLES: usize = KEY_EXAMPLES * GROWTH * GROWTH;
 /// A theory must be this many times cheaper than an equivalent one to be worth going on with.
 const SAME_COST: f64 = 1.02;
 
+/// With fewer examples than this, doubt would outweigh all that they say.
+const FEWEST_DOUBTED: usize = 100;
+
 /// How many standard errors a candidate is given the benefit of.
 const BENEFIT: f64 = 1.0;
 
@@ -63,6 +66,8 @@ pub struct Track<'e> {
     pub arena: Option<Arena<'e>>,
     /// About what a large loss is.
     pub unit: f64,
+    /// Whether theories are chosen from more than could be listed, so that some will fit by luck.
+    pub is_open_ended: bool,
 }
 
 /// The ways in which two theories can be the same (section 4.4.9 of Ellman's thesis).
@@ -169,6 +174,12 @@ impl Track<'_> {
         }
     }
 
+    /// Each liberty that a theory takes counts as one wrong example.
+    fn doubt(&self, derived: &Derived) -> f64 {
+        let count = self.arena.as_ref().map_or(self.examples.len(), |arena| arena.seen.len()).max(FEWEST_DOUBTED);
+        f64::from(self.is_open_ended) * derived.liberties() as f64 * self.unit / count as f64
+    }
+
     pub fn loss(&self, example: &Example, decision: Decision, answer: &Answer) -> f32 {
         let regret = example.label.regret(decision, answer).filter(|_| self.measure == Measure::Regret);
         regret.unwrap_or_else(|| example.label.error(decision, answer)) as f32
@@ -238,7 +249,7 @@ impl Track<'_> {
         let (max_cost, limits) = allowed(decisions.unwrap_or(0).max(self.examples.len()));
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
 
-        let mut record = Record::default();
+        let mut record = Record { doubt: self.doubt(derived), ..Record::default() };
         // Two examples are enough to be rid of most candidates that are far too costly.
         for size in std::iter::once(2).chain(growing()).map(|size| size.min(self.examples.len())) {
             let is_first = record.ticks.is_empty();

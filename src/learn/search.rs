@@ -38,6 +38,7 @@ pub struct Lesson {
 /// A theory that has been run on all the examples.
 pub struct Finisher {
     pub choice: ChoiceId,
+    /// With its doubt.
     pub loss: f64,
     pub cost: f64,
     /// See [`Track::excess`].
@@ -118,7 +119,7 @@ impl<'s, 't> Search<'s, 't> {
     }
 
     pub fn race(&self, batch: &[ChoiceId], rivals: &Rivals) -> Vec<Trial> {
-        let loss = self.frontier.last().map_or(1.0, |best| best.loss);
+        let loss = self.frontier.last().map_or(1.0, |best| best.record.loss());
         (self.progress)(Progress { tested: self.counts.tested, points: self.frontier.len(), loss });
         let (table, track) = (&*self.table, self.track);
         batch.par_iter().with_max_len(1).map(|choice| track.race(&table.derive(*choice), rivals)).collect()
@@ -145,9 +146,9 @@ impl<'s, 't> Search<'s, 't> {
     }
 
     fn archive(&mut self, choice: ChoiceId, record: Record) -> (f64, f64) {
-        let (loss, cost) = (record.loss(), record.cost());
-        if self.by_candidates.last().is_none_or(|last| loss < last.loss) {
-            self.by_candidates.push(Lesson { after: self.counts.tested, loss });
+        let (loss, cost) = (record.doubted_loss(), record.cost());
+        if self.by_candidates.last().is_none_or(|last| record.loss() < last.loss) {
+            self.by_candidates.push(Lesson { after: self.counts.tested, loss: record.loss() });
         }
         self.losses.push(record.losses.clone());
         let new = Finisher { choice, loss, cost, excess: self.track.excess(cost, record.lateness), record };

@@ -15,7 +15,7 @@ const RESCALINGS: [i8; 5] = [4, -4, 2, -2, -1];
 /// A theory shortlists for one that costs at least this many times as much.
 const SCOUT_SAVING: f64 = 4.0;
 const SCOUTS: usize = 2;
-const SHORTLISTS: [usize; 2] = [3, 6];
+const SHORTLISTS: [usize; 2] = [2, 4];
 
 /// A weight of 0 has no size to go by.
 const FROM_ZERO: [f64; 4] = [0.3, -0.3, 3.0, -3.0];

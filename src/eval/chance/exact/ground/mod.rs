@@ -294,7 +294,8 @@ impl<'g, 't> Grounder<'g, 't> {
     fn call(&mut self, function: &'t Function, node: &'t Node) -> Attempt<Term<'t>> {
         let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<SmallVec<[_; 4]>>>()?;
         // Inside the function, the elements of a list can be taken one at a time.
-        if !function.recursive && terms.iter().any(|term| matches!(term, Term::List(..))) {
+        let unfolds = !function.recursive && self.sampled.as_ref().is_none_or(|sampled| sampled.unfolds_calls);
+        if unfolds && terms.iter().any(|term| matches!(term, Term::List(..))) {
             return self.in_frame(function, terms.into_iter());
         }
         let mut args = terms.iter().map(|term| self.whole(term)).collect::<Attempt<Args>>()?;

@@ -13,7 +13,11 @@ use crate::theory::{Slot, VariableId};
 /// A larger graph is mostly of what any one world never reads.
 pub const MAX_OPERATIONS: usize = 1 << 18;
 
+/// For fewer worlds than this, a function's machine code is quicker than its operations on columns.
+const FEWEST_UNFOLDED: u64 = 32;
+
 pub struct Sampled {
+    pub unfolds_calls: bool,
     /// The variables whose instances are left open, and the operation for each. One that the givens speak of has none.
     variables: Vec<VariableId>,
     instances: FxHashMap<Instance, Option<Id>>,
@@ -22,8 +26,13 @@ pub struct Sampled {
 }
 
 impl<'t> Grounder<'_, 't> {
-    pub fn sample_with_open(&mut self, variables: Vec<VariableId>) {
-        self.sampled = Some(Sampled { variables, instances: FxHashMap::default(), steering: None });
+    pub fn sample_with_open(&mut self, variables: Vec<VariableId>, worlds: u64) {
+        self.sampled = Some(Sampled {
+            unfolds_calls: worlds >= FEWEST_UNFOLDED,
+            variables,
+            instances: FxHashMap::default(),
+            steering: None,
+        });
     }
 
     pub fn open_local(&mut self, slot: Slot) -> Attempt<Id> {

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::super::super::exact::graph::mistake_in;
 use super::kernels;
 use crate::theory::{Word, real};
@@ -10,8 +12,8 @@ use crate::theory::{Word, real};
 #[derive(Clone, PartialEq)]
 pub enum Column {
     Same(Word),
-    /// Each is 0 or 1, and there are 64 to a word. The bits past the last lane are 0.
-    Bits(Arc<Vec<u64>>),
+    /// Each is 0 or 1, and there are 64 to a word. The bits past the last lane mean nothing.
+    Bits(SmallVec<[u64; 4]>),
     Words(Arc<Vec<Word>>, Purity),
 }
 
@@ -81,7 +83,8 @@ impl Column {
     pub fn size(&self) -> usize {
         match self {
             Column::Same(_) => 0,
-            Column::Bits(words) | Column::Words(words, _) => words.len(),
+            Column::Bits(bits) => bits.len(),
+            Column::Words(words, _) => words.len(),
         }
     }
 
@@ -98,7 +101,7 @@ impl Column {
             }
             _ if self.purity() == Purity::Spoilt => None,
             (Column::Same(word), _) => Some(number(*word) * lanes as f64),
-            (Column::Bits(bits), _) => Some(number(1) * f64::from(kernels::count_ones(bits))),
+            (Column::Bits(bits), _) => Some(number(1) * f64::from(kernels::count_ones(bits, lanes))),
             (Column::Words(words, _), _) => Some(kernels::total(words, is_real)),
         }
     }

@@ -68,8 +68,9 @@ vectorised! {
         words
     }
 
-    pub fn count_ones(bits: &[u64]) -> u32 {
-        bits.iter().map(|own| own.count_ones()).sum()
+    pub fn count_ones(bits: &[u64], lanes: usize) -> u32 {
+        let rest = bits.get(lanes / 64).map_or(0, |last| last & !(u64::MAX << (lanes % 64)));
+        bits[..lanes / 64].iter().map(|own| own.count_ones()).sum::<u32>() + rest.count_ones()
     }
 
     pub fn total(words: &[Word], is_real: bool) -> f64 {

@@ -148,7 +148,14 @@ impl<'t> Machine<'t> {
             }
             None => {
                 let facts = if is_open { self.observations(givens.facts)? } else { givens.facts };
-                Box::new(Panel::new(self, query, &Givens { facts, filters: givens.filters.clone() }, open, variables)?)
+                Box::new(Panel::new(
+                    self,
+                    query,
+                    &Givens { facts, filters: givens.filters.clone() },
+                    open,
+                    variables,
+                    worlds.count,
+                )?)
             }
         };
         let sums = panel.sums(self, &set, worlds)?;

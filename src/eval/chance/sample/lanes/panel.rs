@@ -1,7 +1,9 @@
 //! The graph of a sampled query, and the sheets of worlds that it has been run on.
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::super::super::Instance;
 use super::super::super::exact::graph::{Arg, Graph, Id};
@@ -28,7 +30,10 @@ pub struct Layout<'t> {
     pub terms: Vec<(Arg, bool, f64)>,
     /// The operations that the answer needs, and for each those that use it.
     pub needed: FixedBitSet,
-    pub users: Vec<Vec<u32>>,
+    pub users: Vec<SmallVec<[u32; 4]>>,
+    /// The column of each operand. After the operations' own come columns for the `known` values.
+    pub operands: Vec<SmallVec<[u32; 4]>>,
+    pub known: IndexSet<Word, FxBuildHasher>,
 }
 
 pub struct Panel<'t> {
@@ -47,9 +52,10 @@ impl<'t> Panel<'t> {
         givens: &Givens<'t>,
         open: &[(Slot, &'t Type)],
         variables: Vec<VariableId>,
+        worlds: u64,
     ) -> Result<Self, Setback> {
         let mut grounder = Grounder::new(machine, Some(query), givens, FxHashMap::default())?;
-        grounder.sample_with_open(variables);
+        grounder.sample_with_open(variables, worlds);
         let locals = open.iter().map(|&(slot, ty)| Ok((slot, ty, grounder.open_local(slot)?)));
         let locals = locals.collect::<Result<_, Setback>>()?;
         let body = grounder.ground()?;
@@ -59,7 +65,7 @@ impl<'t> Panel<'t> {
             kind => terms(&graph, body, kind == QueryKind::Expect),
         };
         let (mut needed, mut users) =
-            (FixedBitSet::with_capacity(graph.nodes.len()), vec![Vec::new(); graph.nodes.len()]);
+            (FixedBitSet::with_capacity(graph.nodes.len()), vec![SmallVec::new(); graph.nodes.len()]);
         needed.extend(terms.iter().filter_map(|term| term.0.node()).chain(graph.evidence.iter().copied()));
         for id in (0..graph.nodes.len()).rev() {
             for operand in needed.contains(id).then(|| graph.nodes[id].operands()).into_iter().flatten() {
@@ -67,7 +73,13 @@ impl<'t> Panel<'t> {
                 users[operand].push(id as u32);
             }
         }
-        let layout = Layout { query, graph, terms, needed, users };
+        let mut known = IndexSet::default();
+        let mut column = |arg: &Arg| match *arg {
+            Arg::Node(id) => id as u32,
+            Arg::Known(word) => (graph.nodes.len() + known.insert_full(word).0) as u32,
+        };
+        let operands = graph.nodes.iter().map(|node| node.args.iter().map(&mut column).collect()).collect();
+        let layout = Layout { query, graph, terms, needed, users, operands, known };
         Ok(Panel { layout, locals, instances, sheets: FxHashMap::default(), lanes: 0 })
     }
 

@@ -17,7 +17,7 @@ use crate::eval::{Machine, Run};
 use crate::theory::{Category, Kind, Primitive, QueryKind, Type, Word, from_real, real};
 
 /// The ticks of an operation besides those of its lanes, and how many words of a column take one.
-const OPERATION_TICKS: usize = 24;
+const OPERATION_TICKS: usize = 16;
 const WORDS_PER_TICK: usize = 2;
 
 /// The ticks of a lane that is drawn, and of one that is worked out on its own.
@@ -42,7 +42,14 @@ impl Sheet {
     pub fn new(layout: &Layout, worlds: Worlds, seed: u64) -> Sheet {
         Sheet {
             samples: worlds.samples(seed).collect(),
-            columns: vec![Column::Same(BLANK); layout.graph.nodes.len()],
+            columns: layout
+                .graph
+                .nodes
+                .iter()
+                .map(|_| BLANK)
+                .chain(layout.known.iter().copied())
+                .map(Column::Same)
+                .collect(),
             stale: layout.needed.clone(),
             settings: FxHashMap::default(),
             weights: None,
@@ -164,7 +171,14 @@ impl Sheet {
 
     fn work_out<'t>(&self, machine: &mut Machine<'t>, layout: &Layout<'t>, id: Id) -> Run<Column> {
         let (operation, lanes) = (&layout.graph.nodes[id], self.samples.len());
-        let operands: SmallVec<[Column; 3]> = operation.args.iter().map(|&arg| self.column(arg)).collect();
+        let operand = |at: usize| &self.columns[layout.operands[id][at] as usize];
+        // This is most of the work where the worlds are of `Bool`s.
+        if operation.op == Op::Select
+            && let Some(column) = select_bits(operand(0), operand(1), operand(2))
+        {
+            return Ok(column);
+        }
+        let operands: SmallVec<[&Column; 4]> = (0..operation.args.len()).map(operand).collect();
         match operation.op {
             Op::Open => Ok(self.settings.get(&id).map_or_else(|| operands[0].clone(), |&word| Column::Same(word))),
             Op::Require => Ok(operands[0].clone()),
@@ -175,7 +189,7 @@ impl Sheet {
                 });
                 self.draw(machine, operation.op, draw, key, &operands)
             }
-            op if let Some(words) = operands.iter().map(Column::same).collect::<Option<SmallVec<[_; 4]>>>() => {
+            op if let Some(words) = operands.iter().map(|own| own.same()).collect::<Option<SmallVec<[_; 4]>>>() => {
                 machine.operate(op, &words).map(Column::Same)
             }
             op if let Some(column) = at_once(machine, op, &operands, lanes) => Ok(column),
@@ -189,14 +203,22 @@ impl Sheet {
     }
 
     /// What a draw gives in each world, or the chance that the facts would have allowed it.
-    fn draw<'t>(&self, machine: &mut Machine<'t>, op: Op<'t>, draw: Draw<'t>, key: u64, all: &[Column]) -> Run<Column> {
+    fn draw<'t>(
+        &self,
+        machine: &mut Machine<'t>,
+        op: Op<'t>,
+        draw: Draw<'t>,
+        key: u64,
+        all: &[&Column],
+    ) -> Run<Column> {
         let lanes = self.samples.len();
         machine.tick(Category::Evaluations, DRAW_TICKS * lanes);
         machine.forget_old_outcomes();
         let (own, steering) = all.split_at(all.len() - op.steering_operands());
         let (table, operands) = table_of(own, lanes);
         let (mut row_of, mut known) = (Reader::new(&table, &operands), Recent::new(&table, &operands));
-        let (allowed, reached) = (steering.first().and_then(Column::same), steering.get(1).map(|own| own.words(lanes)));
+        let (allowed, reached) =
+            (steering.first().and_then(|own| own.same()), steering.get(1).map(|own| own.words(lanes)));
         let (mut words, mut last, mut outcomes, mut total) = (Vec::with_capacity(lanes), 0..0, Vec::new(), 1.0);
         let (mut first, ty) = (BLANK, &draw.node.0.ty);
         for (lane, sample) in self.samples.iter().enumerate() {
@@ -231,7 +253,7 @@ impl Sheet {
 }
 
 /// A table of the operands that differ from lane to lane, and where in it each operand is.
-fn table_of(operands: &[Column], lanes: usize) -> (Table, SmallVec<[Arg; 4]>) {
+fn table_of(operands: &[&Column], lanes: usize) -> (Table, SmallVec<[Arg; 4]>) {
     let mut columns = Vec::new();
     let mut place = |operand: &Column| {
         operand.same().map_or_else(
@@ -242,31 +264,31 @@ fn table_of(operands: &[Column], lanes: usize) -> (Table, SmallVec<[Arg; 4]>) {
             Arg::Known,
         )
     };
-    let places = operands.iter().map(&mut place).collect();
+    let places = operands.iter().copied().map(&mut place).collect();
     let weights = vec![Weight::ONE; if columns.is_empty() { 1 } else { lanes }];
     (Table { columns, weights, may_repeat: false }, places)
 }
 
+fn select_bits(condition: &Column, otherwise: &Column, then: &Column) -> Option<Column> {
+    let Column::Bits(holds) = condition else { return None };
+    let (otherwise, then) = (otherwise.bits()?, then.bits()?);
+    Some(Column::Bits(holds.iter().enumerate().map(|(at, holds)| holds & then(at) | !holds & otherwise(at)).collect()))
+}
+
 /// An operation on whole columns, if it is a common one and no lane needs care.
-fn at_once<'t>(machine: &mut Machine<'t>, op: Op<'t>, operands: &[Column], lanes: usize) -> Option<Column> {
-    let (first, last) = (&operands[0], &operands[operands.len() - 1]);
-    let bitwise = |own: &dyn Fn(usize) -> u64| {
-        let mut bits: Vec<u64> = (0..lanes.div_ceil(64)).map(own).collect();
-        bits[(lanes - 1) / 64] &= u64::MAX >> (63 - (lanes - 1) % 64);
-        Column::Bits(bits.into())
-    };
+fn at_once<'t>(machine: &mut Machine<'t>, op: Op<'t>, operands: &[&Column], lanes: usize) -> Option<Column> {
+    let (first, last) = (operands[0], operands[operands.len() - 1]);
     if let Some((chooser, choices)) = op.choice(operands)
         && let Some(position) = chooser.same()
     {
-        return Some(choices.get(position as usize).unwrap_or(chooser).clone());
+        return Some((*choices.get(position as usize).unwrap_or(chooser)).clone());
     }
-    let purity = operands.iter().map(Column::purity).max()?;
+    let purity = operands.iter().map(|own| own.purity()).max()?;
     match (op, operands) {
-        (Op::Select, [Column::Bits(holds), otherwise, then]) => Some(match otherwise.bits().zip(then.bits()) {
-            Some((otherwise, then)) => bitwise(&|at| holds[at] & then(at) | !holds[at] & otherwise(at)),
-            None => Column::of(kernels::select(&first.words(lanes), &otherwise.words(lanes), &then.words(lanes))),
-        }),
-        (Op::After, [check, value]) if check.purity() < Purity::Spoilt => Some(value.clone()),
+        (Op::Select, [Column::Bits(_), otherwise, then]) => {
+            Some(Column::of(kernels::select(&first.words(lanes), &otherwise.words(lanes), &then.words(lanes))))
+        }
+        (Op::After, _) if first.purity() < Purity::Spoilt => Some(last.clone()),
         _ if purity == Purity::Spoilt => None,
         (Op::Check, _) => Some(Column::Same(0)),
         (Op::Within(id), _) if let Type::Range(range) = &machine.theory.variable(id).ty => {
@@ -284,7 +306,7 @@ fn at_once<'t>(machine: &mut Machine<'t>, op: Op<'t>, operands: &[Column], lanes
             is_sound.then(|| Column::of(indices.iter().map(|&at| items[at as usize]).collect()))
         }
         (_, [_] | [_, _]) => match op.as_scalar()? {
-            (Primitive::Not, _) => first.bits().map(|bits| bitwise(&|at| !bits(at))),
+            (Primitive::Not, _) => select_bits(first, &Column::Same(1), &Column::Same(0)),
             (Primitive::Position, ty) if !ty.is_word() => Some(first.clone()),
             (primitive, Type::Real) => {
                 kernels::on_reals(primitive, &first.words(lanes), &last.words(lanes)).map(Column::of)
