@@ -14,13 +14,12 @@ use super::serve::{Crew, Reply, Server, Style};
 use super::watch::progress_bar;
 use super::{Verdict, note, standard_input};
 use crate::eval::{Answer, Native};
+use crate::learn::Label;
 use crate::model::read_text;
 use crate::syntax::plural;
+use crate::theory::LABELS;
 use crate::theory::{Decision, Entry, Theory};
 use crate::{Error, Model};
-
-/// The fields that make an example of a situation.
-const LABELS: [&str; 3] = ["good", "choice", "values"];
 
 /// A sampled option is good if it is within this many standard errors of the best.
 const GOOD_WITHIN: f64 = 3.0;
@@ -67,9 +66,7 @@ pub fn with_labels(
     decision: Decision,
     options: &Options,
 ) -> Result<String, Error> {
-    let lacks = |line: &Line| {
-        line.fields().is_ok_and(|fields| LABELS.iter().all(|name| fields.get(name).is_none_or(|own| own.is_null())))
-    };
+    let lacks = |line: &Line| line.fields().is_ok_and(|fields| !Label::is_among(&fields));
     let bare = lines(file, 1, &text).filter(lacks).collect_vec();
     if bare.is_empty() {
         return Ok(text);

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json_borrow::{Map, Value as Json};
 
 use super::args::Options;
-use crate::learn::{Example, Failure};
+use crate::learn::{Example, Failure, Label};
 use crate::model::read_text;
 use crate::syntax::{Diagnostic, Name, Span};
 use crate::theory::{Decision, Theory, Value};
@@ -85,8 +86,23 @@ impl Examples {
         Examples::read_by(Example::unlabelled, path, read_text(path)?, model, decision, options)
     }
 
-    pub fn inputs(path: &Path, model: &Model, decision: Decision, options: &Options) -> Result<Self, Error> {
-        Examples::read_by(Example::inputs, path, read_text(path)?, model, decision, options)
+    /// The labelled lines as examples, and the inputs of the others. If there are no others, the inputs of every line.
+    pub fn with_inputs(
+        path: &Path,
+        model: &Model,
+        decision: Decision,
+        options: &Options,
+    ) -> Result<(Option<Self>, Self), Error> {
+        let text = read_text(path)?;
+        let is_labelled =
+            |text: &str| lines("", 1, text).any(|line| line.fields().is_ok_and(|fields| Label::is_among(&fields)));
+        // The lines left out stay as blanks, so that the others keep their numbers.
+        let part = |wanted| text.lines().map(|line| if is_labelled(line) == wanted { line } else { "" }).join("\n");
+        let [labelled, others] =
+            [true, false].map(|wanted| Some(part(wanted)).filter(|part| lines("", 1, part).next().is_some()));
+        let examples =
+            labelled.map(|text| Examples::read_by(Example::read, path, text, model, decision, options)).transpose()?;
+        Ok((examples, Examples::read_by(Example::inputs, path, others.unwrap_or(text), model, decision, options)?))
     }
 
     fn read_by(
@@ -123,7 +139,9 @@ impl Examples {
 
     pub fn failure(&self, model: &Model, failure: Failure) -> Error {
         match failure {
-            Failure::Example(index, fault) | Failure::InUse(index, fault) => self.blame(model, index, fault.diagnostic),
+            Failure::Example(index, fault) | Failure::InUse(index, fault) | Failure::Episode(index, fault) => {
+                self.blame(model, index, fault.diagnostic)
+            }
             Failure::Other(mistake) => model.error(mistake),
         }
     }

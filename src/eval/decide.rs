@@ -67,7 +67,7 @@ impl Machine<'_> {
         })
     }
 
-    fn forget_decision(&mut self) {
+    pub(super) fn forget_results(&mut self) {
         (self.chance.shared, self.chance.panels) = Default::default();
         self.memo.clear();
     }
@@ -79,9 +79,9 @@ impl Machine<'_> {
             self.registers.stack_limit = stack_address().saturating_sub(room);
             self.pending.clear();
             self.registers.clock = Clock::default();
-            self.forget_decision();
+            self.forget_results();
             self.set_inputs(inputs)?;
-            self.forget_decision();
+            self.forget_results();
             (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
             work(self)
         })

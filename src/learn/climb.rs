@@ -10,7 +10,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::moves::{self, Move};
 use super::race::{Equivalence, Outcome, Rivals, Track};
 use super::search::{Finisher, Search};
-use super::seeds::seeds;
 use crate::derive::ChoiceId;
 
 const BATCH: usize = 12;
@@ -23,8 +22,10 @@ const TRIM_WAYS: usize = 3;
 /// For each climber: the loss that it would accept to divide the cost by e, and its share of the work.
 const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.05, 0.1)];
 
-/// The share of the work that goes on fitting weights and inducing formulas, for the theories that the climbers stand on.
+/// The work of fitting weights and inducing formulas, for each unit of climbing. Under an objective it is more, since
+/// noisy episodes say more about many weights at once than about one change.
 const FITTING_SHARE: f64 = 0.25;
+const TUNING_SHARE: f64 = 1.5;
 
 /// A neighbour may cost this many times its parent, or else this many ticks.
 const MAX_GROWTH: f64 = 10.0;
@@ -74,7 +75,7 @@ struct Climbers<'c, 's, 't> {
 
 impl Search<'_, '_> {
     /// Returns whether it ran out of neighbours to try.
-    pub fn climb(&mut self) -> bool {
+    pub fn climb(&mut self, seeds: Vec<ChoiceId>) -> bool {
         let mut climbers = Climbers {
             search: self,
             exhausted: FxHashSet::default(),
@@ -83,13 +84,14 @@ impl Search<'_, '_> {
             stones_used: 0,
             effects: FxHashMap::default(),
         };
-        climbers.sow();
+        climbers.sow(seeds);
+        let fitting_share = if climbers.search.track.arena.is_some() { TUNING_SHARE } else { FITTING_SHARE };
         let (mut finished, mut work, mut fitting) = (false, [0.0; CLIMBERS.len()], 0.0);
         while !finished && !climbers.search.is_over() {
             let turn = work.iter().position_min_by(|a: &&f64, b| a.total_cmp(b)).expect("there are climbers");
             let ((price, share), before) = (CLIMBERS[turn], climbers.search.work);
             // Fitting waits for its share of what has been spent, as the first theories are soon left behind.
-            if fitting < FITTING_SHARE * work[turn] && climbers.fit(CLIMBERS[0].0) {
+            if fitting < fitting_share * work[turn] && climbers.fit(CLIMBERS[0].0) {
                 fitting += climbers.search.work - before;
                 continue;
             }
@@ -102,8 +104,8 @@ impl Search<'_, '_> {
 
 impl Climbers<'_, '_, '_> {
     /// Tests the seeds. From each that is too costly, terms are dropped, shallowest first, until some version fits.
-    fn sow(&mut self) {
-        let mut seeds = seeds(self.search.table).into_iter().map(|seed| vec![seed]).collect_vec();
+    fn sow(&mut self, seeds: Vec<ChoiceId>) {
+        let mut seeds = seeds.into_iter().map(|seed| vec![seed]).collect_vec();
         for _ in 0..=MAX_TRIMS {
             let new = seeds
                 .iter()
@@ -127,10 +129,14 @@ impl Climbers<'_, '_, '_> {
         let Some((parent, point)) = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price))) else {
             return false;
         };
-        let (root, may_gain) = (point.choice, track.arena.is_none() && point.record.loss() > 0.0);
+        let (root, may_gain) = (point.choice, point.record.loss() > 0.0);
         self.fitted.insert(root);
-        let mut proposals = if may_gain { self.search.fit_weights(root) } else { Vec::new() };
-        self.fitted.extend(proposals.iter().rev().skip(1));
+        let mut proposals = match track.arena {
+            Some(_) => self.search.tune_weights(root),
+            None if may_gain => self.search.fit_weights(root),
+            None => Vec::new(),
+        };
+        self.fitted.extend(proposals.iter().rev().skip(1).filter(|_| track.arena.is_none()));
         proposals.extend(self.search.propose_formulas(root));
         proposals.retain(|&proposal| self.search.tried.insert(proposal));
         self.test(Some(parent), price, proposals.into_iter().map(|proposal| (proposal, None)).collect());

@@ -5,7 +5,7 @@ use serde_json_borrow::Map;
 
 use crate::eval::{Answer, Fault, Run};
 use crate::syntax::{Diagnostic, Name, plural};
-use crate::theory::{Decision, Primitive, Situation, Theory, Type, Value};
+use crate::theory::{Decision, LABELS, Primitive, Situation, Theory, Type, Value};
 
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -66,6 +66,10 @@ impl Example {
 }
 
 impl Label {
+    pub fn is_among(fields: &Map) -> bool {
+        LABELS.iter().any(|label| fields.get(label).is_some_and(|json| !json.is_null()))
+    }
+
     /// Checks that the label speaks of the options that the theory lists.
     pub fn check(&self, theory: &Theory, decision: Decision, answer: &Answer) -> Run<()> {
         let show = |option| theory.show(option, theory.table_types(decision).0);

@@ -15,10 +15,12 @@ mod record;
 mod score;
 mod search;
 mod seeds;
+mod trials;
 mod turns;
 mod weights;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
@@ -33,6 +35,7 @@ pub use search::{Counts, Lesson};
 use self::frontier::{Final, Measured};
 use self::objective::{Arena, Simulation};
 use self::race::Track;
+use self::search::{Budget, Search};
 use crate::derive::{ChoiceId, Derived, Table};
 use crate::eval::{Fault, Limits, Machine};
 use crate::syntax::Diagnostic;
@@ -43,6 +46,10 @@ const HELD_OUT_SHARE: usize = 4;
 
 /// A theory that is further over the bounds than this, as a logarithm, is not worth the time to measure it.
 const MAX_SHOWN_EXCESS: f64 = 2.5;
+
+/// Under an objective, the shares of the candidates and of the time that go on imitating the examples first.
+const IMITATED_CANDIDATES: f64 = 0.6;
+const IMITATED_TIME: f64 = 0.3;
 
 /// How many episodes are played before the search, to see what they are like.
 const FIRST_EPISODES: usize = 192;
@@ -63,9 +70,11 @@ pub struct Settings {
     pub goal: Goal,
     /// Regret if every example has `values`, and else error, unless this says.
     pub measure: Option<Measure>,
-    /// What to judge by, in place of examples.
+    /// What to judge by. Any examples then only lead to the theories that the search starts from.
     pub objective: Option<Objective>,
     pub max_tested: Option<usize>,
+    /// When the stop flag will be set, if it is by the clock.
+    pub time_limit: Option<Duration>,
     pub seed: u64,
     /// The only theories to test. Without it, the search goes wherever the rules lead.
     pub space: Option<Vec<ChoiceId>>,
@@ -91,6 +100,8 @@ pub enum Failure {
     Example(usize, Box<Fault>),
     /// The same, for one of the situations that cost is measured on.
     InUse(usize, Box<Fault>),
+    /// The same, for one of the objective's sets of inputs.
+    Episode(usize, Box<Fault>),
     Other(Diagnostic),
 }
 
@@ -111,8 +122,7 @@ pub fn learn(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Frontier, Failure> {
-    let varies =
-        settings.objective.as_ref().map_or_else(|| inputs_vary(examples), |own| !own.inputs.iter().all_equal());
+    let varies = inputs_vary(examples) || settings.objective.as_ref().is_some_and(|own| !own.inputs.iter().all_equal());
     let limits = Limits { charge_setup: varies || inputs_vary(&settings.in_use), ..settings.limits.clone() };
     let unstoppable = Limits { stop: Arc::default(), ticks: MAX_TICKS, ..limits.clone() };
     let indifferent = table.indifferent();
@@ -121,20 +131,19 @@ pub fn learn(
         Failure::Example(index, fault) => Failure::InUse(index, fault),
         other => other,
     })?;
-    let (goal, in_use) = (settings.goal, settings.in_use.iter().collect());
-    let (examples_seen, held_out, arena) = Default::default();
-    let mut track = Track {
-        examples: examples_seen,
+    let new_track = |goal| Track {
+        examples: Vec::new(),
         measure: Measure::Objective,
-        limits,
+        limits: limits.clone(),
         goal,
-        in_use,
+        in_use: settings.in_use.iter().collect(),
         share: 1.0,
-        held_out,
-        arena,
+        held_out: 0,
+        arena: None,
         unit: 1.0,
         is_open_ended: settings.space.is_none(),
     };
+    let (goal, started, mut track) = (settings.goal, Instant::now(), new_track(settings.goal));
     let met;
     let (held_out, untried) = match &settings.objective {
         None => track.share_out(examples, &alike, settings, &unstoppable)?,
@@ -145,13 +154,35 @@ pub fn learn(
         }
     };
 
-    let mut search = search::Search::new(table, &track, settings.max_tested.unwrap_or(usize::MAX), progress);
+    let (mut starts, mut counts) = (Vec::new(), Counts::default());
+    let tested = settings.max_tested.unwrap_or(usize::MAX);
+    if settings.objective.is_some() && !examples.is_empty() && settings.space.is_none() {
+        let mut imitation = new_track(Goal { max_error: None, minimize: Minimize::Error, first: false, ..goal });
+        imitation.share_out(examples, &alike, settings, &unstoppable)?;
+        let until = settings.time_limit.map(|limit| started + limit.mul_f64(IMITATED_TIME));
+        let mut search = Search::new(
+            table,
+            &imitation,
+            Budget { tested: (IMITATED_CANDIDATES * tested as f64) as usize, until },
+            progress,
+        );
+        let seeds = seeds::seeds(search.table);
+        search.climb(seeds);
+        (starts, counts) = (search.spread(), search.counts);
+    }
+
+    let mut search = Search::new(table, &track, Budget { tested, until: None }, progress);
+    search.counts = counts;
     let finished = match &settings.space {
         Some(space) => search.sweep(space),
-        None => search.climb(),
+        None if starts.is_empty() => {
+            let seeds = seeds::seeds(search.table);
+            search.climb(seeds)
+        }
+        None => search.climb(starts),
     };
 
-    let (by_examples, search::Search { frontier, counts, by_candidates, .. }) = (search.by_examples(), search);
+    let (by_examples, Search { frontier, counts, by_candidates, .. }) = (search.by_examples(), search);
     let Track { measure, unit, .. } = track;
     let (in_use, arena) = (&track.in_use[..], track.arena.as_ref());
     let last = Final { held_out, untried, in_use, arena, limits: &unstoppable, goal, measure, unit };

@@ -109,7 +109,7 @@ impl<'s> Simulation<'s> {
     }
 
     fn failure(&self, number: usize, fault: Box<crate::eval::Fault>) -> Failure {
-        Failure::Example(number % self.objective.inputs.len(), fault)
+        Failure::Episode(number % self.objective.inputs.len(), fault)
     }
 
     /// Some of the situations that these episodes put to the decision, and the most that one of them does.

@@ -144,8 +144,12 @@ impl Track<'_> {
         let mut trial =
             Trial { outcome: Outcome::Stopped, classes: Vec::new(), work: COMPILE_TICKS * derived.items.len() as f64 };
         trial.outcome = self.run(derived, rivals, &mut trial).unwrap_or_else(|failure| match failure {
-            Failure::Example(_, fault) if fault.cause == Cause::Stopped => Outcome::Stopped,
-            Failure::Example(_, fault) if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) => {
+            Failure::Example(_, fault) | Failure::Episode(_, fault) if fault.cause == Cause::Stopped => {
+                Outcome::Stopped
+            }
+            Failure::Example(_, fault) | Failure::Episode(_, fault)
+                if matches!(fault.cause, Cause::OverBudget | Cause::OutOfMemory) =>
+            {
                 Outcome::TooCostly
             }
             _ => Outcome::Faulty,
@@ -189,12 +193,26 @@ impl Track<'_> {
     pub fn answers(&self, derived: &Derived) -> Option<(Vec<Answer>, f64)> {
         let (theory, decision) = checked(derived).ok()?;
         let code = Code::compile(&theory, &[decision.table], Meter::Total).ok()?;
-        let limits =
-            Limits { ticks: (SPIKE * TICKS_PER_CANDIDATE) as u64 / self.examples.len() as u64, ..self.limits.clone() };
+        let limits = self.generous_limits();
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
         let rows = player.play(&self.examples, |_, answer, clock| Ok((answer, self.cost(&clock)))).ok()?;
         let work = COMPILE_TICKS * derived.items.len() as f64 + rows.iter().map(|row| row.1).sum::<f64>();
         Some((rows.into_iter().map(|row| row.0).collect(), work))
+    }
+
+    /// The same for the outcomes of some episodes.
+    pub fn outcomes(&self, derived: &Derived, numbers: &[usize]) -> Option<(Vec<f32>, f64)> {
+        let arena = self.arena.as_ref()?;
+        let simulation = arena.simulation(derived).ok()?;
+        let episodes =
+            simulation.play(&simulation.compile().ok()?, numbers, &arena.limits(&self.generous_limits())).ok()?;
+        let work = COMPILE_TICKS * derived.items.len() as f64 + episodes.iter().map(|own| own.1 as f64).sum::<f64>();
+        Some((episodes.into_iter().map(|own| own.0).collect(), work))
+    }
+
+    /// For a theory that differs little from one that has been raced.
+    fn generous_limits(&self) -> Limits {
+        Limits { ticks: (SPIKE * TICKS_PER_CANDIDATE) as u64 / self.examples.len() as u64, ..self.limits.clone() }
     }
 
     fn cost(&self, clock: &Clock) -> f64 {
@@ -255,9 +273,10 @@ impl Track<'_> {
             let is_first = record.ticks.is_empty();
             let rows = player.play(&self.examples[record.ticks.len()..size], |example, answer, clock| {
                 let loss = self.arena.is_none().then(|| self.loss(example, decision, &answer));
-                Ok((loss, self.cost(&clock) as f32, digest(&answer), ranking(&answer)))
+                Ok((loss, self.cost(&clock) as f32, digest(&answer), ranking(&answer), answer.best[0] as u32))
             })?;
-            for (loss, ticks, digest, ranking) in rows {
+            for (loss, ticks, digest, ranking, choice) in rows {
+                record.choices.push(choice);
                 record.losses.extend(loss);
                 record.ticks.push(ticks);
                 trial.work += f64::from(ticks);
@@ -306,6 +325,12 @@ impl Track<'_> {
             }
         }
         let Some(arena) = &self.arena else { return Ok(Outcome::Finished(record)) };
+        // Episodes are too noisy to show a difference that so many situations do not.
+        if let Some(twin) =
+            rivals.baseline.filter(|whole| record.choices.len() >= TWIN_EXAMPLES && whole.choices == record.choices)
+        {
+            return Ok(Outcome::Finished(Record { losses: twin.losses.clone(), ..record }));
+        }
         let simulation = arena.simulation(derived)?;
         let (code, limits) = (simulation.compile()?, arena.limits(&limits));
         trial.work += COMPILE_TICKS * derived.items.len() as f64;

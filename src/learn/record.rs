@@ -9,6 +9,7 @@ pub struct Record {
     pub ticks: Vec<f32>,
     pub digests: Vec<u64>,
     pub rankings: Vec<u64>,
+    pub choices: Vec<u32>,
     pub cost_in_use: Option<f64>,
     /// The logarithm of how many times too slow it is, or 0.
     pub lateness: f64,
@@ -33,7 +34,13 @@ impl Record {
     pub fn completed_from(mut self, twin: &Record) -> Record {
         let ratio = (self.projected_cost(twin) / twin.cost()) as f32;
         self.ticks.extend(twin.ticks[self.ticks.len()..].iter().map(|ticks| ticks * ratio));
-        Record { losses: twin.losses.clone(), digests: twin.digests.clone(), rankings: twin.rankings.clone(), ..self }
+        Record {
+            losses: twin.losses.clone(),
+            digests: twin.digests.clone(),
+            rankings: twin.rankings.clone(),
+            choices: twin.choices.clone(),
+            ..self
+        }
     }
 
     /// The cost on all examples that this record suggests, judging by how it differs from a whole one.

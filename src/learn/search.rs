@@ -4,6 +4,7 @@
 //! the number of threads.
 
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -35,6 +36,13 @@ pub struct Lesson {
     pub loss: f64,
 }
 
+/// How far a search may go, if it is not stopped before.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub tested: usize,
+    pub until: Option<Instant>,
+}
+
 /// A theory that has been run on all the examples.
 pub struct Finisher {
     pub choice: ChoiceId,
@@ -50,7 +58,7 @@ pub struct Search<'s, 't> {
     pub table: &'s mut Table<'t>,
     pub track: &'s Track<'s>,
     progress: &'s dyn Fn(Progress),
-    max_tested: usize,
+    budget: Budget,
     /// The finishers that no other beats in both loss and cost, cheapest first.
     pub frontier: Vec<Finisher>,
     /// The losses of every finisher, example by example.
@@ -67,18 +75,13 @@ pub struct Search<'s, 't> {
 }
 
 impl<'s, 't> Search<'s, 't> {
-    pub fn new(
-        table: &'s mut Table<'t>,
-        track: &'s Track<'s>,
-        max_tested: usize,
-        progress: &'s dyn Fn(Progress),
-    ) -> Self {
+    pub fn new(table: &'s mut Table<'t>, track: &'s Track<'s>, budget: Budget, progress: &'s dyn Fn(Progress)) -> Self {
         let (frontier, losses, tried, too_costly, induced, classes, counts, by_candidates, work) = Default::default();
         Search {
             table,
             track,
             progress,
-            max_tested,
+            budget,
             frontier,
             losses,
             tried,
@@ -94,8 +97,9 @@ impl<'s, 't> Search<'s, 't> {
     /// How many more candidates may be tested.
     pub fn allowance(&self) -> usize {
         let is_content = self.track.goal.first && self.cheapest_sure().is_some();
-        let is_stopped = is_content || self.track.limits.stop.load(Ordering::Relaxed);
-        if is_stopped { 0 } else { self.max_tested.saturating_sub(self.counts.tested) }
+        let is_late = self.budget.until.is_some_and(|until| Instant::now() > until);
+        let is_stopped = is_content || is_late || self.track.limits.stop.load(Ordering::Relaxed);
+        if is_stopped { 0 } else { self.budget.tested.saturating_sub(self.counts.tested) }
     }
 
     pub fn is_over(&self) -> bool {
@@ -159,6 +163,14 @@ impl<'s, 't> Search<'s, 't> {
             self.frontier.insert(self.frontier.partition_point(|point| point.cost < cost), new);
         }
         (loss, cost)
+    }
+
+    /// The most accurate theories of the frontier, and then the best at each halving of the cost.
+    pub fn spread(&self) -> Vec<ChoiceId> {
+        let fitting = || self.frontier.iter().rev().filter(|point| point.excess == 0.0);
+        let halvings = fitting().dedup_by(|kept, next| next.cost > kept.cost / 2.0);
+        let nearest = self.frontier.iter().filter(|point| point.excess > 0.0).take(1);
+        fitting().take(3).chain(halvings).chain(nearest).map(|point| point.choice).unique().collect()
     }
 
     /// For 1, 2, 4... examples: the mean loss, on the later half of the examples, of the finishers that do best on

@@ -46,17 +46,16 @@ impl Search<'_, '_> {
         let mut others = Vec::new();
         if is_over { &mut counts } else { &mut others }.extend(shortlists);
 
-        // With labels, new weights are fitted and not tried one by one.
-        for dial in dials(self.table, root).into_iter().filter(|own| self.track.arena.is_some() || own.pick == own.used)
-        {
+        // New weights are fitted together, and not tried one by one.
+        for dial in dials(self.table, root).into_iter().filter(|own| own.pick == own.used) {
             let values = match dial.start {
                 0.0 => FROM_ZERO.to_vec(),
-                start if dial.pick == dial.used => vec![2.0 * start, start / 2.0, 1.4 * start, 0.7 * start, -start],
-                start => vec![2.0 * start, start / 2.0],
+                start => vec![2.0 * start, start / 2.0, -start],
             };
-            let is_tuned = self.table.picked(dial.site, dial.used).is_some_and(|own| own.optional_family().is_some());
+            // A leaf's value is far from linear in its weight.
+            let is_leaf = self.table.picked(dial.site, dial.used).is_some_and(|own| own.assumes("DL"));
             let moves = values.into_iter().filter_map(|value| dial.set(self.table, value));
-            if is_tuned || self.track.arena.is_some() { &mut counts } else { &mut others }.extend(moves);
+            if is_leaf { &mut counts } else { &mut others }.extend(moves);
         }
         (counts, others)
     }

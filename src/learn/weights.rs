@@ -76,7 +76,7 @@ pub fn dials(table: &mut Table, root: ChoiceId) -> Vec<Dial> {
 }
 
 /// Every option of every example, in one row.
-struct Options {
+pub struct Options {
     /// Where each example's options start, and the end.
     starts: Vec<usize>,
     /// The loss of choosing each.
@@ -96,7 +96,7 @@ impl Options {
     }
 
     /// How far along `slope` it takes to move an example's values as far apart as they are already, typically.
-    fn stride(&self, values: &[f64], slope: &[f64]) -> Option<f64> {
+    pub fn stride(&self, values: &[f64], slope: &[f64]) -> Option<f64> {
         let spread = |own: &[f64]| own.iter().copied().minmax().into_option().map_or(0.0, |(least, most)| most - least);
         let (mut apart, mut moved) = (0.0, 0.0);
         for (&start, &end) in self.starts.iter().tuple_windows() {
@@ -110,12 +110,12 @@ impl Options {
 }
 
 /// What a dial does to the values: at its start, and for each unit from there.
-struct Effect {
-    dial: Dial,
+pub struct Effect {
+    pub dial: Dial,
     jump: Vec<f64>,
-    slope: Vec<f64>,
+    pub slope: Vec<f64>,
     /// How far it has been turned, once it is in use.
-    turned: Option<f64>,
+    pub turned: Option<f64>,
 }
 
 impl Effect {
@@ -168,9 +168,10 @@ impl Search<'_, '_> {
     }
 
     /// The options, their values under `root`, and what each dial does to those.
-    fn probe(&mut self, root: ChoiceId) -> Option<(Options, Vec<f64>, Vec<Effect>)> {
+    pub fn probe(&mut self, root: ChoiceId) -> Option<(Options, Vec<f64>, Vec<Effect>)> {
         let mut dials = dials(self.table, root);
         dials.truncate(self.allowance() / 3);
+        dials.retain(|dial| dial.is_neutral || self.track.arena.is_none());
         let mut theory = |dial: &Dial, by: f64| {
             let step = dial.set(self.table, dial.start + by)?;
             let Change::Take(pick, _) = step.change else { return None };
@@ -218,7 +219,7 @@ fn options(track: &Track, table: &Table, answers: &[Answer]) -> Options {
     options
 }
 
-fn turned(table: &mut Table, root: ChoiceId, effects: &[Effect]) -> ChoiceId {
+pub fn turned(table: &mut Table, root: ChoiceId, effects: &[Effect]) -> ChoiceId {
     effects.iter().fold(root, |theory, effect| {
         let step = effect.turned.and_then(|by| effect.dial.set(table, effect.dial.start + by));
         step.and_then(|step| moves::apply(table, theory, &step)).unwrap_or(theory)

@@ -11,7 +11,7 @@ mod value;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub use check::{BUILTINS, Scope};
+pub use check::{BUILTINS, LABELS, Scope};
 pub use json::Situation;
 pub use node::{Clause, Distribution, Given, Kind, Loop, Node, Query, QueryKind, Question, Reducer, Slot};
 pub use primitive::{Category, Law, Primitive, Signature};

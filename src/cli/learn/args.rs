@@ -10,7 +10,7 @@ use crate::cli::args::{StrategyName, bound, duration};
 #[derive(Args)]
 pub struct Learn {
     pub theory: PathBuf,
-    /// One JSON object a line; under --objective, the inputs of its episodes
+    /// One JSON object a line; under --objective, examples to start from and the inputs of episodes
     #[arg(long, value_name = "FILE", required_unless_present = "objective")]
     pub examples: Option<PathBuf>,
     /// Judge by this outcome of using the decision, lower being better, in place of labels

@@ -41,15 +41,18 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let limits = Limits { memory: options.memory_limit.as_u64() / 8, ..options.limits() };
     let (mut derivation, pool) =
         (Derivation::load(Some(&args.theory), args.script.as_deref(), options)?, options.pool()?);
-    let (objective, file) = match (&args.objective, args.examples.as_deref()) {
-        (Some(text), inputs) => {
-            objective::read(text, inputs, &mut derivation.model, options).map(|own| (Some(own.0), own.1))?
+    let (file, episodes) = pool.install(|| match &args.examples {
+        Some(path) if args.objective.is_some() => {
+            Examples::with_inputs(path, &derivation.model, derivation.decision, options).map(|own| (own.0, Some(own.1)))
         }
-        (None, path) => {
-            let read = |path| Examples::labelled(path, &derivation.model, derivation.decision, options);
-            (None, pool.install(|| path.map(read).transpose())?)
+        Some(path) => {
+            Examples::labelled(path, &derivation.model, derivation.decision, options).map(|own| (Some(own), None))
         }
-    };
+        None => Ok((None, None)),
+    })?;
+    let objective =
+        args.objective.as_ref().map(|text| objective::read(text, episodes.as_ref(), &mut derivation.model, options));
+    let objective = objective.transpose()?;
     let Derivation { model, decision, script, .. } = &derivation;
     let in_use = args.cost_on.as_ref().map(|path| Examples::unlabelled(path, model, *decision, options)).transpose()?;
     let inputs = model.files.iter().map(|file| &file.0).chain(&script.rules).chain(&args.examples);
@@ -58,7 +61,8 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     // The time is for the search, however long labelling took.
     let started = Instant::now();
     let timer = Timer::new(options.time_limit().mul_f64(SEARCH_SHARE), &limits.stop);
-    if options.time_limit.is_some() || args.max_tested.is_none() {
+    let time_limit = (options.time_limit.is_some() || args.max_tested.is_none()).then(|| options.time_limit());
+    if time_limit.is_some() {
         timer.start();
     }
     stop_on_interrupt(&limits.stop)?;
@@ -84,6 +88,7 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
         goal,
         measure,
         objective,
+        time_limit,
         max_tested: args.max_tested,
         seed: options.seed,
         space,
@@ -100,10 +105,17 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let examples = file.as_ref().map_or(&[][..], |file| &file.examples);
     let learned = pool.install(|| learn::learn(&mut versions, examples, &settings, &progress));
     bar.finish_and_clear();
-    let frontier = learned.map_err(|failure| match (failure, &in_use, &file) {
-        (failure @ Failure::InUse(..), Some(file), _) | (failure, _, Some(file)) => file.failure(model, failure),
-        (Failure::Example(_, fault) | Failure::InUse(_, fault), ..) => model.error(fault.diagnostic),
-        (Failure::Other(mistake), ..) => model.error(mistake),
+    let frontier = learned.map_err(|failure| {
+        let (source, index, fault) = match failure {
+            Failure::Example(index, fault) => (&file, index, fault),
+            Failure::InUse(index, fault) => (&in_use, index, fault),
+            Failure::Episode(index, fault) => (&episodes, index, fault),
+            Failure::Other(mistake) => return model.error(mistake),
+        };
+        match source {
+            Some(file) => file.blame(model, index, fault.diagnostic),
+            None => model.error(fault.diagnostic),
+        }
     })?;
 
     let (best, summary) = (frontier.best(&goal), summary(&frontier, &goal));

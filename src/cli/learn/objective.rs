@@ -1,6 +1,4 @@
-//! Reads `--objective`, and the inputs of its episodes.
-
-use std::path::Path;
+//! Reads `--objective`, and works out what its episodes are.
 
 use itertools::Itertools;
 
@@ -44,13 +42,7 @@ fn in_each_world<'e>(theory: &Theory, expr: &'e Expr) -> Option<(&'e Expr, Expr)
     Some((query, expr.with_args(args)))
 }
 
-/// The objective, and the file that its inputs came from.
-pub fn read(
-    text: &str,
-    inputs: Option<&Path>,
-    model: &mut Model,
-    options: &Options,
-) -> Result<(Objective, Option<Examples>), Error> {
+pub fn read(text: &str, file: Option<&Examples>, model: &mut Model, options: &Options) -> Result<Objective, Error> {
     let function = model.add_outcomes(text)?;
     let whole = &model.theory.function(function).body;
     let Kind::Query(asked) = &whole.kind else { unreachable!("it was added as one") };
@@ -65,9 +57,7 @@ pub fn read(
     let written = Expr::at(written.span(), Op::Builtin(Name::new("expect")), written.args().to_vec());
     let written = if is_random { written } else { written.args()[0].clone() };
 
-    let file =
-        inputs.map(|path| Examples::inputs(path, model, options.decision(&model.theory)?, options)).transpose()?;
-    let inputs = match &file {
+    let inputs = match file {
         Some(file) => file.examples.iter().map(|example| example.situation.inputs.clone()).collect(),
         None => vec![options.settings(&model.theory)?],
     };
@@ -89,7 +79,7 @@ pub fn read(
         None if model.theory.samples_in(function) => (written.clone(), Episodes::Seeds(SEEDS)),
         None => (written.clone(), Episodes::Plain),
     };
-    Ok((Objective { outcome, episodes, inputs }, file))
+    Ok(Objective { outcome, episodes, inputs })
 }
 
 fn count(

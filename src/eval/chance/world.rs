@@ -12,6 +12,9 @@ use crate::eval::{Fault, Key, Machine, Run};
 use crate::syntax::Diagnostic;
 use crate::theory::{Kind, Node, Primitive, Type, VariableId, Word};
 
+/// Once what is remembered from earlier worlds holds this many words, it is forgotten. Most of it is of no use to others.
+const MOST_HELD: u64 = 1 << 21;
+
 #[derive(Clone, Copy, Default)]
 enum Progress {
     #[default]
@@ -121,7 +124,7 @@ impl Machine<'_> {
         first: World,
         mut visit: impl FnMut(&mut Self) -> Run<ControlFlow<()>>,
     ) -> Run<ControlFlow<()>> {
-        let (mark, floor) = (self.registers.top, self.registers.floor);
+        let (mark, floor, remembered) = (self.registers.top, self.registers.floor, self.remembered);
         self.chance.worlds.push(first);
         let result = loop {
             let world = self.world();
@@ -130,6 +133,11 @@ impl Machine<'_> {
             world.packs.clear();
             world.supposed.clear();
             let result = self.poll().and_then(|()| visit(self));
+            let is_outermost = self.chance.worlds.len() == 1 && self.chance.shared.depth == 0;
+            if is_outermost && self.remembered > mark.max(self.lasting) + MOST_HELD {
+                self.forget_results();
+                self.remembered = remembered.max(self.lasting);
+            }
             self.registers.floor = floor.max(self.remembered);
             self.release(mark);
             if !matches!(result, Ok(ControlFlow::Continue(()))) || !self.world().advance() {

@@ -10,7 +10,7 @@ use crate::syntax::{Definition, Diagnostic, Expr, Item, ItemKind, Name, Op, Role
 use crate::theory::{Claim, Decision, FunctionId, Kind, Node, Primitive, Symbol, Theory, Type};
 
 /// The fields of an example that are not part of its situation.
-const LABELS: [&str; 3] = ["good", "choice", "values"];
+pub const LABELS: [&str; 3] = ["good", "choice", "values"];
 
 /// The groups of definitions that reach each other, users after what they use, with whether each is a cycle.
 fn groups(definitions: &[&Definition], follow: impl Fn(&Definition) -> bool) -> Vec<(Vec<Name>, bool)> {

@@ -9,6 +9,7 @@ mod items;
 mod operators;
 
 pub use builtins::BUILTINS;
+pub use items::LABELS;
 
 use super::{Function, FunctionId, Kind, Node, Primitive, Slot, Theory, Type, Word, scalar};
 use crate::syntax::{Diagnostic, Expr, Name, Op, Span};
