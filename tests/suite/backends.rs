@@ -38,7 +38,7 @@ fn on_derived_theories_of_hearts() {
     // Late in a game, so that few tricks are left to sum over.
     let examples: Vec<_> = lines.lines().skip(41).take(6).map(example).collect();
     let mut table = Table::new(&hearts.theory, &rules, decision, Strategy::A);
-    for policy in [Policy::PLAIN, Policy { depth: 2, recursion: Recursion::Cut }, Policy::RICH] {
+    for policy in [Policy::PLAIN, Policy { depth: 2, recursion: Recursion::Cut, ..Policy::PLAIN }, Policy::RICH] {
         let text = with_stack(|| {
             let root = table.default_choice(Table::ROOT, &[], policy);
             print_items(&table.derive(root).items)
