@@ -5,7 +5,7 @@ use serde_json_borrow::Map;
 
 use crate::eval::{Answer, Fault, Run};
 use crate::syntax::{Diagnostic, Name, plural};
-use crate::theory::{Decision, Primitive, Situation, Theory, Type, Value};
+use crate::theory::{Decision, LABELS, Primitive, Situation, Theory, Type, Value};
 
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -25,6 +25,12 @@ pub struct Label {
 }
 
 impl Example {
+    /// Only the inputs of a situation, for an episode to start from.
+    pub fn inputs(theory: &Theory, _: Decision, fields: &Map, settings: &[(Name, Value)]) -> Result<Self, Diagnostic> {
+        let situation = Situation { inputs: theory.read_inputs(fields, settings)?, arguments: Vec::new() };
+        Ok(Example { situation, label: Label::default() })
+    }
+
     pub fn unlabelled(
         theory: &Theory,
         decision: Decision,
@@ -60,6 +66,10 @@ impl Example {
 }
 
 impl Label {
+    pub fn is_among(fields: &Map) -> bool {
+        LABELS.iter().any(|label| fields.get(label).is_some_and(|json| !json.is_null()))
+    }
+
     /// Checks that the label speaks of the options that the theory lists.
     pub fn check(&self, theory: &Theory, decision: Decision, answer: &Answer) -> Run<()> {
         let show = |option| theory.show(option, theory.table_types(decision).0);

@@ -4,15 +4,18 @@
 //! the number of threads.
 
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::race::{Equivalence, Outcome, Record, Rivals, Track, Trial};
+use super::interval::mean;
+use super::race::{Equivalence, Outcome, Rivals, Track, Trial};
+use super::record::Record;
 use super::{Minimize, Progress};
-use crate::derive::{ChoiceId, Table};
+use crate::derive::{ChoiceId, SiteId, Table};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Counts {
@@ -33,9 +36,17 @@ pub struct Lesson {
     pub loss: f64,
 }
 
+/// How far a search may go, if it is not stopped before.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub tested: usize,
+    pub until: Option<Instant>,
+}
+
 /// A theory that has been run on all the examples.
 pub struct Finisher {
     pub choice: ChoiceId,
+    /// With its doubt.
     pub loss: f64,
     pub cost: f64,
     /// See [`Track::excess`].
@@ -47,13 +58,15 @@ pub struct Search<'s, 't> {
     pub table: &'s mut Table<'t>,
     pub track: &'s Track<'s>,
     progress: &'s dyn Fn(Progress),
-    max_tested: usize,
+    budget: Budget,
     /// The finishers that no other beats in both loss and cost, cheapest first.
     pub frontier: Vec<Finisher>,
     /// The losses of every finisher, example by example.
     losses: Vec<Vec<f32>>,
     pub tried: FxHashSet<ChoiceId>,
     pub too_costly: FxHashSet<ChoiceId>,
+    /// The sites that a formula has been looked for at.
+    pub induced: FxHashSet<SiteId>,
     pub classes: FxHashMap<(Equivalence, u64), f64>,
     pub counts: Counts,
     pub by_candidates: Vec<Lesson>,
@@ -62,22 +75,18 @@ pub struct Search<'s, 't> {
 }
 
 impl<'s, 't> Search<'s, 't> {
-    pub fn new(
-        table: &'s mut Table<'t>,
-        track: &'s Track<'s>,
-        max_tested: usize,
-        progress: &'s dyn Fn(Progress),
-    ) -> Self {
-        let (frontier, losses, tried, too_costly, classes, counts, by_candidates, work) = Default::default();
+    pub fn new(table: &'s mut Table<'t>, track: &'s Track<'s>, budget: Budget, progress: &'s dyn Fn(Progress)) -> Self {
+        let (frontier, losses, tried, too_costly, induced, classes, counts, by_candidates, work) = Default::default();
         Search {
             table,
             track,
             progress,
-            max_tested,
+            budget,
             frontier,
             losses,
             tried,
             too_costly,
+            induced,
             classes,
             counts,
             by_candidates,
@@ -88,8 +97,9 @@ impl<'s, 't> Search<'s, 't> {
     /// How many more candidates may be tested.
     pub fn allowance(&self) -> usize {
         let is_content = self.track.goal.first && self.cheapest_sure().is_some();
-        let is_stopped = is_content || self.track.limits.stop.load(Ordering::Relaxed);
-        if is_stopped { 0 } else { self.max_tested - self.counts.tested }
+        let is_late = self.budget.until.is_some_and(|until| Instant::now() > until);
+        let is_stopped = is_content || is_late || self.track.limits.stop.load(Ordering::Relaxed);
+        if is_stopped { 0 } else { self.budget.tested.saturating_sub(self.counts.tested) }
     }
 
     pub fn is_over(&self) -> bool {
@@ -113,7 +123,7 @@ impl<'s, 't> Search<'s, 't> {
     }
 
     pub fn race(&self, batch: &[ChoiceId], rivals: &Rivals) -> Vec<Trial> {
-        let loss = self.frontier.last().map_or(1.0, |best| best.loss);
+        let loss = self.frontier.last().map_or(1.0, |best| best.record.loss());
         (self.progress)(Progress { tested: self.counts.tested, points: self.frontier.len(), loss });
         let (table, track) = (&*self.table, self.track);
         batch.par_iter().with_max_len(1).map(|choice| track.race(&table.derive(*choice), rivals)).collect()
@@ -140,9 +150,9 @@ impl<'s, 't> Search<'s, 't> {
     }
 
     fn archive(&mut self, choice: ChoiceId, record: Record) -> (f64, f64) {
-        let (loss, cost) = (record.loss(), record.cost());
-        if self.by_candidates.last().is_none_or(|last| loss < last.loss) {
-            self.by_candidates.push(Lesson { after: self.counts.tested, loss });
+        let (loss, cost) = (record.doubted_loss(), record.cost());
+        if self.by_candidates.last().is_none_or(|last| record.loss() < last.loss) {
+            self.by_candidates.push(Lesson { after: self.counts.tested, loss: record.loss() });
         }
         self.losses.push(record.losses.clone());
         let new = Finisher { choice, loss, cost, excess: self.track.excess(cost, record.lateness), record };
@@ -155,6 +165,14 @@ impl<'s, 't> Search<'s, 't> {
         (loss, cost)
     }
 
+    /// The most accurate theories of the frontier, and then the best at each halving of the cost.
+    pub fn spread(&self) -> Vec<ChoiceId> {
+        let fitting = || self.frontier.iter().rev().filter(|point| point.excess == 0.0);
+        let halvings = fitting().dedup_by(|kept, next| next.cost > kept.cost / 2.0);
+        let nearest = self.frontier.iter().filter(|point| point.excess > 0.0).take(1);
+        fitting().take(3).chain(halvings).chain(nearest).map(|point| point.choice).unique().collect()
+    }
+
     /// For 1, 2, 4... examples: the mean loss, on the later half of the examples, of the finishers that do best on
     /// that many of the earlier half.
     pub fn by_examples(&self) -> Vec<Lesson> {
@@ -163,7 +181,7 @@ impl<'s, 't> Search<'s, 't> {
         let lesson = |after: usize| {
             let best = self.losses.iter().min_set_by(|a, b| total(&a[..after]).total_cmp(&total(&b[..after])));
             let later = best.iter().flat_map(|losses| &losses[half..]).copied().collect_vec();
-            (!later.is_empty()).then(|| Lesson { after, loss: super::race::mean(&later) })
+            (!later.is_empty()).then(|| Lesson { after, loss: mean(&later) })
         };
         sizes.filter_map(lesson).collect()
     }

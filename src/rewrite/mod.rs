@@ -11,6 +11,7 @@
 //! For the goal `prob(b != c and a given g)`, the identities add `not b == c`, and the steps include
 //! `prob(b != c given g) * prob(a given g)` by independence and `0.5` by equiprobability.
 
+mod ancestry;
 mod built_in;
 mod cost;
 mod graph;
@@ -23,10 +24,11 @@ mod term;
 mod trace;
 mod unfold;
 
+pub use ancestry::supposing_facts;
 pub use cost::cost;
 pub use graph::{MAX_NEW_NODES, instance};
-pub use instantiate::Step;
-pub use parts::is_draw;
+pub use instantiate::{Knob, Step};
+pub use parts::{is_draw, is_keep};
 pub use rule::{Rule, Rules, Stated};
 pub use term::{Fresh, Resolver, is_query, present, replaced, substitute};
 pub use trace::{Firing, Trace};

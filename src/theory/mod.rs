@@ -11,7 +11,7 @@ mod value;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub use check::{BUILTINS, Scope};
+pub use check::{BUILTINS, LABELS, Scope};
 pub use json::Situation;
 pub use node::{Clause, Distribution, Given, Kind, Loop, Node, Query, QueryKind, Question, Reducer, Slot};
 pub use primitive::{Category, Law, Primitive, Signature};
@@ -89,6 +89,8 @@ pub struct Variable {
     pub span: Span,
     pub parameters: Vec<(Name, Type)>,
     pub ty: Type,
+    /// A hash of its name, which its sampled draws are keyed by.
+    pub key: u64,
     pub observed: bool,
     pub drawn: bool,
     pub definition: Option<FunctionId>,
@@ -156,6 +158,24 @@ impl Theory {
     pub fn samples(&self) -> bool {
         let mut nodes = self.functions.iter().flat_map(|function| function.body.descendants());
         nodes.any(|node| matches!(&node.kind, Kind::Query(query) if query.samples.is_some()))
+    }
+
+    /// The same, of just the queries that `function` can lead to.
+    pub fn samples_in(&self, function: FunctionId) -> bool {
+        let (mut reached, mut next) = (indexmap::IndexSet::from([function]), 0);
+        while let Some(&id) = reached.get_index(next) {
+            for node in self.function(id).body.descendants() {
+                reached.extend(match &node.kind {
+                    Kind::Query(query) if query.samples.is_some() => return true,
+                    Kind::Call(id) => Some(*id),
+                    Kind::Const(id) => self.consts[id.0].definition,
+                    Kind::Instance(id) => self.variable(*id).definition,
+                    _ => None,
+                });
+            }
+            next += 1;
+        }
+        false
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Const> {
