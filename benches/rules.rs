@@ -1,7 +1,11 @@
-//! `check` and `discover`.
+//! `check`, `discover` and `simplify`.
 
 #[path = "../tests/suite/equalities.rs"]
 mod equalities;
+#[path = "../tests/suite/generate.rs"]
+mod generate;
+#[path = "../tests/suite/preservation.rs"]
+mod preservation;
 #[allow(dead_code)]
 mod support;
 
@@ -18,6 +22,16 @@ fn main() {
     discover("rationals", &Domain::rationals(3), "real", 50.0);
     let chance = ["discover", "--primitives", "prob,expect,add,sub,mul,and,or,not,0,1"];
     report("discover, prob and expect: seconds", median(3, || pollyanna(&chance).1), Target::None);
+    simplify();
+}
+
+fn simplify() {
+    let tally = preservation::of_simplify(1, 1000);
+    report("simplify, of 1000: cheaper with a proof", tally.proved as f64, Target::None);
+    report("simplify, of 1000: cheaper on samples", tally.sampled as f64, Target::None);
+    report("simplify, of 1000: values changed", tally.changed.len() as f64, Target::AtMost(0.0));
+    report("simplify, of 1000: costs raised", tally.costlier.len() as f64, Target::AtMost(0.0));
+    tally.changed.iter().chain(&tally.costlier).take(10).for_each(|change| println!("    {change}"));
 }
 
 fn check() {

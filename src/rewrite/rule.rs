@@ -167,6 +167,10 @@ impl RuleMaker<'_> {
                 }
                 (Op::Hole(_), _) => unbound(part, bound),
                 (_, Some((name, _))) if !is_right => Some(fail(format!("`{name}` belongs on the right side"))),
+                // The search would move it off the value that the rule was tested at.
+                (_, Some(("tuned", _))) if self.item.assumption.is_none() => {
+                    Some(fail("`tuned` belongs in an `assume`: a `rule` must hold as it is written".into()))
+                }
                 (_, Some((name, count))) => (part.args().len() != *count)
                     .then(|| fail(format!("`{name}` takes {}", plural(*count, "argument")))),
                 (Op::Builtin(name), _) if !BUILTINS.contains(&name.as_str()) && Type::built_in(name).is_none() => {

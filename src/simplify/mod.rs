@@ -50,7 +50,12 @@ pub fn simplify(
     {
         (best, cost, proof) = (rewritten, own, steps);
     }
-    if let Some(found) = simplification.smaller_than(&best, context, settings, counters)?
+    let searched = match simplification.smaller_than(&best, context, settings, counters) {
+        // The search cannot take every mix of types, and what the rules found still stands.
+        Err(_) if settings.primitives.is_none() => None,
+        searched => searched?,
+    };
+    if let Some(found) = searched
         && let Some(own) = samples.cost(context, &found).filter(|own| own.is_clearly_below(cost))
     {
         let more = rewriting.prove(context.theory, &best, &found);

@@ -263,6 +263,11 @@ impl Filler<'_, '_> {
         scope.extend(self.terms.stock.used_by(&term));
         scope.push((Op::Local(name, u32::MAX), Type::Unknown));
         self.terms.stock.rng.shuffle(&mut types);
+        // Holes of one type can meet in a term, which they must to refute a rule with several lists.
+        if self.terms.one_in(2) {
+            let is_met = |ty: &Type| self.filled.fillings.iter().any(|own| own.ty == *ty || own.ty.element() == ty);
+            types.sort_by_key(|ty| !is_met(ty));
+        }
         let fits = |ty: &&Type| {
             scope.last_mut().expect("it was just pushed").1 = (*ty).clone();
             self.terms.theory.check_term(&term, &scope).is_some()

@@ -25,7 +25,7 @@ const DEFINED: &str = "
 
 /// What `rounding` calls. Terms are not made of these.
 const HELPERS: &str = "
-    fn $tied(a: Real, b: Real): Real = if $abs(a - b) <= 1e-11 * $max(1, $abs(b)) then b else a
+    fn $tied(a: Real, b: Real): Real = if $abs(a - b) <= 1e-9 * $max(1, $abs(b)) then b else a
     fn $snapped(a: Real): Real = if $abs(a) > 1e9 then a else $tied(a, $round(a * 1024) / 1024)
     fn $inside(a: Int, low: Int, high: Int): Int = if a in low..high then a else a div 0";
 

@@ -92,6 +92,8 @@ rule ratio: prob(?a given ?b) => prob(?a and ?b) / prob(?b)
 rule capture: sum(?a for ?i in ?s) => len(?s) * ?a
 rule never: ?a + ?b => ?b + ?a where ?a: Bool
 rule vacuous: ?a / 0 => 1
+rule unbound: ?a + 0 => ?b
+rule fitted: ?a + ?b => ?a + tuned(1.0) * ?b
 assume halves (EP) \"even odds\": prob(?a given ?g) => true",
         ""
     ));

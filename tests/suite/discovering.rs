@@ -43,7 +43,7 @@ fn the_laws_of_probability() {
     let rules = folder.read("laws.rules");
     for law in [
         "expect(?a + ?b given ?g) <=> expect(?a given ?g) + expect(?b given ?g)\n",
-        "expect(?a * ?b given ?g) <=> ?b * expect(?a given ?g)\n  where fixed(?b)\n",
+        "expect(?a * ?b given ?g) <=> ?b * expect(?a given ?g)\n  where ?b: Real, fixed(?b)\n",
         "prob(not ?a given ?g) <=> 1 - prob(?a given ?g)\n",
         "prob(?a given ?g) + (prob(?b given ?g) - prob(?a and ?b given ?g)) => prob(?a or ?b given ?g)\n",
     ] {

@@ -17,6 +17,7 @@ mod inference;
 mod language;
 mod laws;
 mod learning;
+mod preservation;
 mod printing;
 mod rules;
 mod sampling;

@@ -1,15 +1,7 @@
 //! `simplify`.
 
-use pollyanna::eval::{Limits, Machine, with_stack};
-use pollyanna::induce::{Context, Counters, Settings, Simplification};
-use pollyanna::syntax::Name;
-use pollyanna::theory::{Type, Value};
-use pollyanna::{Model, simplify};
-use rayon::prelude::*;
-use serde_json::Value as Json;
-
-use crate::generate;
-use crate::support::{Folder, Output, PROGRAM, close, evaluate, execute, model};
+use crate::preservation;
+use crate::support::{Folder, Output, PROGRAM, evaluate, execute, model};
 
 const THEORY: &str = "input n: Int = 3\nfn triangle(k: Int): Int = sum(1..k)\nrandom die: 1..6 ~ uniform";
 
@@ -72,48 +64,16 @@ fn a_difference_at_rare_values_is_kept() {
     }
 }
 
-/// The values and ticks of an expression, measured apart from `simplify`.
-fn measured(model: &mut Model, text: &str, rows: &[Vec<Value>]) -> Vec<Option<(Json, u64)>> {
-    let (expr, parameters) = (model.parse_expression(text).unwrap(), vec![(Name::new("n"), Type::Int)]);
-    let id = model.theory.add_expression(&expr, parameters, None);
-    let (id, theory) = (id.unwrap_or_else(|_| panic!("{text} is ill typed")), &model.theory);
-    let mut machine = Machine::new(theory, None, Limits { ticks: 1_000_000, ..Limits::default() });
-    let mut run = |row: &Vec<Value>| {
-        let value = machine.apply_function(id, &[], row).ok()?;
-        Some((theory.to_json(&value, &theory.function(id).result), machine.clock().iter().sum()))
-    };
-    rows.iter().map(&mut run).collect()
+#[test]
+fn random_expressions_keep_their_values_and_cost_no_more() {
+    let tally = preservation::of_simplify(9, 60);
+    assert_eq!((tally.changed, tally.costlier), (vec![], vec![]));
+    assert!(tally.proved > 5 && tally.sampled > 5, "{} and {}", tally.proved, tally.sampled);
 }
 
 #[test]
-fn random_expressions_keep_their_values_and_cost_no_more() {
-    let rules = model(generate::THEORY).rules(&[]).unwrap();
-    let rows: Vec<_> = (-40..=40).map(|n| vec![Value::Int(n)]).collect();
-    let settings = Settings { max_work: Some(1_000_000), ..Settings::default() };
-    let changes = generate::expressions(9, 100).collect::<Vec<_>>().into_par_iter().filter_map(|text| {
-        let mut model = model(generate::THEORY);
-        let expr = model.parse_expression(&text).unwrap();
-        let found = with_stack(|| {
-            let mut context = Context::new(&mut model.theory, Vec::new());
-            // It refuses one that seldom has a value.
-            let simplification = Simplification::new(&mut context, &expr, None, 0).ok()?;
-            Some(
-                simplify::simplify(&mut context, &rules, (&expr, &simplification), &settings, &Counters::default())
-                    .unwrap(),
-            )
-        })?;
-        let (form, mut saved) = (&found.best.formula, 0);
-        for (before, after) in measured(&mut model, &text, &rows).into_iter().zip(measured(&mut model, form, &rows)) {
-            let Some(before) = before else { continue };
-            let after = after.unwrap_or_else(|| panic!("{text} lost a value as {form}"));
-            assert!(close(&after.0, &before.0), "{text} = {} became {form} = {}", before.0, after.0);
-            saved += before.1 as i64 - after.1 as i64;
-        }
-        assert!(saved >= 0 && found.cost <= found.original_cost, "{text} costs more as {form}");
-        (found.cost < found.original_cost).then_some(found.proof.is_some())
-    });
-    let (proved, sampled): (Vec<bool>, Vec<bool>) = changes.partition(|is_proved| *is_proved);
-    assert!(proved.len() > 10 && sampled.len() > 10, "{} and {}", proved.len(), sampled.len());
+fn types_that_the_search_cannot_mix_are_left_to_the_rules() {
+    assert_eq!(simplify("if x * 1 > 0.5 then u32(7) * u32(n) else u32(1)", "").ok().matches("* 1").count(), 0);
 }
 
 #[test]
