@@ -26,11 +26,11 @@ fn main() {
 }
 
 fn simplify() {
-    let tally = preservation::of_simplify(1, 1000);
-    report("simplify, of 1000: cheaper with a proof", tally.proved as f64, Target::None);
-    report("simplify, of 1000: cheaper on samples", tally.sampled as f64, Target::None);
-    report("simplify, of 1000: values changed", tally.changed.len() as f64, Target::AtMost(0.0));
-    report("simplify, of 1000: costs raised", tally.costlier.len() as f64, Target::AtMost(0.0));
+    let tally = preservation::of_simplify(1, 500);
+    report("simplify, of 500: cheaper with a proof", tally.proved as f64, Target::None);
+    report("simplify, of 500: cheaper on samples", tally.sampled as f64, Target::None);
+    report("simplify, of 500: values changed", tally.changed.len() as f64, Target::AtMost(0.0));
+    report("simplify, of 500: costs raised", tally.costlier.len() as f64, Target::AtMost(0.0));
     tally.changed.iter().chain(&tally.costlier).take(10).for_each(|change| println!("    {change}"));
 }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::eval::{Limits, Machine};
 use crate::induce::{Context, Formula, Sampler, Simplification};
+use crate::rewrite::present;
 use crate::syntax::{Diagnostic, Expr, Name};
 use crate::theory::{Type, Value};
 use crate::verify::close;
@@ -62,7 +63,7 @@ impl Samples {
             .filter(|row| !known.contains(row))
             .collect_vec();
         let (mut rows, mut ticks, mut counted) = (Vec::new(), 0, 0);
-        samples.ty = samples.with_runner(context, expr, |run| {
+        samples.ty = samples.with_runner(context, expr, Some(&table.target.ty), |run| {
             for (group, is_usual) in [(&usual, true), (&far, false)] {
                 let mut spent = 0;
                 for row in group {
@@ -97,16 +98,23 @@ impl Samples {
         cost.ticks as f64 / self.counted.max(1) as f64
     }
 
+    /// `form` as it must be written to stand alone, and its cost. A word made only of literals needs its type named.
+    pub fn standing_alone(&self, context: &mut Context, form: Expr) -> Option<(Expr, Cost)> {
+        let call = Expr::builtin(&self.ty.to_string().to_lowercase(), [form.clone()]);
+        let named = self.ty.is_word().then(|| present(&[], &call, &|name| context.theory.symbol(name).is_some()).1);
+        [form].into_iter().chain(named).find_map(|form| self.cost(context, &form).map(|cost| (form, cost)))
+    }
+
     /// `None` if `form` is ill typed, or loses a value or changes one.
     pub fn cost(&self, context: &mut Context, form: &Expr) -> Option<Cost> {
         let mut ticks = None;
-        let ty = self.with_runner(context, form, |run| {
+        let ty = self.with_runner(context, form, None, |run| {
             ticks = self.rows.iter().enumerate().try_fold(0, |ticks, (row, (arguments, wanted))| {
                 let (value, own) = run(arguments);
                 close(&value?, wanted, &self.ty).then_some(if row < self.counted { ticks + own } else { ticks })
             });
         });
-        ty.ok()?.join(&self.ty)?;
+        ty.ok().filter(|ty| ty.is_word() == self.ty.is_word())?.join(&self.ty)?;
         Some(self.cost_of(form, ticks?))
     }
 
@@ -119,9 +127,10 @@ impl Samples {
         &self,
         context: &mut Context,
         form: &Expr,
+        hint: Option<&Type>,
         work: impl FnOnce(&mut dyn FnMut(&[Value]) -> (Option<Value>, u64)),
     ) -> Result<Type, Diagnostic> {
-        let added = context.theory.add_expression(form, self.parameters.clone(), Some(&self.ty));
+        let added = context.theory.add_expression(form, self.parameters.clone(), hint);
         let id = added.map_err(|mut mistakes| mistakes.remove(0))?;
         let mut machine = Machine::new(context.theory, None, Limits { ticks: MAX_TICKS, ..Limits::default() });
         work(&mut |arguments| {

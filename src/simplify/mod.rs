@@ -56,7 +56,8 @@ pub fn simplify(
         searched => searched?,
     };
     if let Some(found) = searched
-        && let Some(own) = samples.cost(context, &found).filter(|own| own.is_clearly_below(cost))
+        && let Some((found, own)) = samples.standing_alone(context, found)
+        && own.is_clearly_below(cost)
     {
         let more = rewriting.prove(context.theory, &best, &found);
         (best, cost, proof) = (found, own, proof.zip(more).map(|(first, second)| [first, second].concat()));

@@ -129,6 +129,11 @@ impl Template {
         is_news
     }
 
+    /// How many variables the pattern binds.
+    pub fn binders(&self) -> usize {
+        self.places.values().filter(|place| matches!(place, Place::Binder | Place::Clauses)).count()
+    }
+
     /// The holes that stand for several givens, and so for no expression.
     pub fn lists_of_givens(&self) -> impl Iterator<Item = Op> {
         let holes = self.pattern.subterms().map(Expr::op);

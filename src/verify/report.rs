@@ -50,6 +50,8 @@ pub enum Excuse {
     HoleFails,
     /// A hole is outside the range that a condition gives as its type.
     OutOfRange,
+    /// The version that it makes has no value on inputs that had to be made up.
+    GuessedInputs,
 }
 
 impl Report {
@@ -118,6 +120,10 @@ impl Report {
             Excuse::OutOfRange => (
                 "fails outside a range that its conditions name".into(),
                 "a condition on a type lets through any `Int`, so make sure that no other can stand there",
+            ),
+            Excuse::GuessedInputs => (
+                "has no value on some made-up inputs".into(),
+                "if the inputs are never like that, say so with `require`",
             ),
             Excuse::HoleFails => (
                 "can evaluate what its left side skips".into(),

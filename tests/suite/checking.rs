@@ -128,6 +128,18 @@ also fee(amount: Real) = 5",
 }
 
 #[test]
+fn made_up_lists_that_do_not_fit_each_other_only_earn_a_warning() {
+    let theory = "input price: List<Int> input rebate: List<Int>
+        fn due(k: 0..len(price) - 1, early: Bool): Int = price[k] - (if early then rebate[k] else 0)
+        also due(k: 0..len(price) - 1, early: Bool) = price[k] - int(early) * rebate[k]";
+    let check = |text: &str| Folder::with(&[("t.theory", text)]).run("check t.theory");
+    let (bare, required) = (check(theory), check(&format!("{theory} require \"fit\": len(price) == len(rebate)")));
+    assert!(bare.code == 0 && bare.err.contains("has no value on some made-up inputs"), "{bare:?}");
+    assert!(required.code == 0 && !required.err.contains("warning"), "{required:?}");
+    assert!(check(&theory.replace("- int", "+ int")).refusal().contains("is false\n"));
+}
+
+#[test]
 fn what_is_false_is_refused_wherever_it_is_used() {
     let folder = Folder::with(&[
         ("dice.theory", DICE),

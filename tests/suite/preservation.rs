@@ -40,8 +40,8 @@ pub fn of_simplify(seed: u64, count: usize) -> Tally {
         let simplification = Simplification::new(&mut context, &expr, None, 0).ok()?;
         let found = simplify::simplify(&mut context, &rules, (&expr, &simplification), &settings, &Counters::default());
         let found = found.unwrap_or_else(|mistake| panic!("{text}: {}", mistake.message));
-        let ((ty, before), (_, after)) = (measured(&mut model, &text), measured(&mut model, &found.best.formula));
-        let (mut is_same, mut saved) = (true, 0);
+        let ((ty, before), (other, after)) = (measured(&mut model, &text), measured(&mut model, &found.best.formula));
+        let (mut is_same, mut saved) = (other.conversion_to(&ty).is_some(), 0);
         for (before, after) in before.into_iter().zip(after).filter_map(|(before, after)| Some((before?, after))) {
             is_same &= after.as_ref().is_some_and(|after| close(&after.0, &before.0, &ty));
             saved += before.1 as i64 - after.map_or(0, |after| after.1 as i64);

@@ -73,7 +73,15 @@ fn random_expressions_keep_their_values_and_cost_no_more() {
 
 #[test]
 fn types_that_the_search_cannot_mix_are_left_to_the_rules() {
-    assert_eq!(simplify("if x * 1 > 0.5 then u32(7) * u32(n) else u32(1)", "").ok().matches("* 1").count(), 0);
+    assert_eq!(
+        simplify("if x * 1 > 0.5 then u32(7) * u32(n) else u32(1)", "").ok(),
+        "if x > 0.5 then u32(7) * u32(n) else u32(1)\n"
+    );
+}
+
+#[test]
+fn a_constant_word_keeps_its_type() {
+    assert_eq!(simplify("x | ~x", "--type u64").ok(), "u64(18446744073709551615)\n");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::Search;
 use crate::rewrite::Rule;
 use crate::syntax::{Expr, Op};
 use crate::theory::Type;
-use crate::verify::report::Excuse;
+use crate::verify::report::{Excuse, Kind};
 use crate::verify::shrink::Failure;
 use crate::verify::terms::count_fallible;
 
@@ -27,6 +27,13 @@ impl Search<'_> {
             difference.right.is_err() && !rule.is_identity() && count_fallible(&case.left) > count_fallible(&rule.left);
         let sets = case.left.subterms().chain(case.givens.subterms()).filter_map(set).find(is_never_set);
         sets.map(Excuse::Sets).or(hole_fails.then_some(Excuse::HoleFails)).or(has_words.then_some(Excuse::Wraps))
+    }
+
+    /// With no defaults to go by, made-up lists need not fit each other. A version that then has no value does no harm.
+    pub(super) fn rests_on_guessed_inputs(&mut self, rule: &Rule, loss: &Failure) -> bool {
+        let makes_version = self.report.kind == Kind::Also || !rule.is_identity();
+        let lacks_defaults = self.trials.theory(0).inputs().any(|input| input.definition.is_none());
+        makes_version && lacks_defaults && self.example(loss).sets_inputs
     }
 
     pub(super) fn warn(&mut self, excuse: Excuse, failure: &Failure) {

@@ -135,7 +135,10 @@ impl Search<'_> {
     /// The first failure that has no excuse, shrunk.
     fn refute(&mut self, form: &mut Form, attempts: usize) -> Option<Failure> {
         let types = self.stock.types.clone();
-        while form.passed < CASES && form.attempts < attempts && form.ticks < TICKS && !self.is_stopped() {
+        // Few terms bring two bound variables together, and only those tell their order.
+        let effort = form.template.binders().clamp(1, 2).pow(2);
+        let attempts = attempts.max(effort * ATTEMPTS);
+        while form.passed < effort * CASES && form.attempts < attempts && form.ticks < TICKS && !self.is_stopped() {
             if self.report.kind == Kind::Assume && self.progress.fitting > 0 {
                 break;
             }
@@ -169,8 +172,10 @@ impl Search<'_> {
             form.kept.clear();
         }
         self.stock.types = types;
-        if form.loss.is_some() {
-            return form.loss.take();
+        match form.loss.take() {
+            Some(loss) if self.rests_on_guessed_inputs(form.rule, &loss) => self.warn(Excuse::GuessedInputs, &loss),
+            Some(loss) => return Some(loss),
+            None => {}
         }
         let (failure, words) = form.on_words.take()?;
         if !words.iter().all(|hole| form.numeric.contains(hole)) {
