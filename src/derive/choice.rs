@@ -86,6 +86,9 @@ impl Policy {
     pub const RICH: Policy = Policy { depth: u8::MAX, recursion: Recursion::Direct, favourite: Favourite::NONE };
     pub const PLAIN: Policy = Policy { depth: 0, recursion: Recursion::Cut, favourite: Favourite::NONE };
 
+    /// For a question that has been restated, which may have brought it to a closed form.
+    pub const CLOSING: Policy = Policy { favourite: Favourite::of(&["EG"]), ..Policy::RICH };
+
     /// For what only ranks the cases of a shortlist.
     pub const SCOUTING: Policy = Policy { recursion: Recursion::Levels(0), ..Policy::RICH };
 }
@@ -192,19 +195,32 @@ impl Table<'_> {
         chosen
     }
 
-    /// The favourite in place of the `usual` pick, unless that ends a recursion or a value is being supposed.
+    /// The favourite in place of the `usual` pick, unless it would undo the end of a recursion, or a value is being supposed.
     fn favoured(&mut self, site: SiteId, usual: Pick, favourite: Favourite) -> Option<Pick> {
         let parameters = self.site(site).0.parameters.iter().map(|parameter| parameter.0);
         let is_cut = self.picked(site, usual).is_none_or(|own| self.is_named(site) && !own.unfolds());
         // Two rules may undo each other. Sampling cannot, and is wanted at each level of a recursion.
         let is_again = favourite.count == 0 && self.favoured.contains(&site);
-        if is_cut && favourite.count == 0 || is_again || supposing_facts(parameters).is_some() {
+        if is_again || supposing_facts(parameters).is_some() {
             return None;
         }
-        let is_favourite =
-            |version: &Version| !version.is_added && favourite.families.iter().any(|own| version.assumes(own));
-        let pick = self.first_of_any(site, is_favourite)?;
+        let may_ask = !is_cut || favourite.count > 0;
+        let is_favourite = |version: &Version| {
+            !version.is_added
+                && favourite.families.iter().any(|own| version.assumes(own))
+                && (may_ask || version.children.is_empty())
+        };
+        let Some(pick) = self.first_of_any(site, is_favourite) else { return self.way_to(site, is_favourite) };
         Some((favourite.count > 0).then(|| self.retuned(site, pick, favourite.count.into())).flatten().unwrap_or(pick))
+    }
+
+    /// The first version that only puts the site's question in another way, where one that passes `test` applies.
+    fn way_to(&mut self, site: SiteId, test: impl Fn(&Version) -> bool + Copy) -> Option<Pick> {
+        let ways = self.known_versions(site).iter().enumerate().skip(1).filter(|way| way.1.restates());
+        let mut ways = ways.map(|(index, version)| (index, version.children[0])).collect_vec().into_iter();
+        let way = ways
+            .find(|&(_, child)| !self.is_named(site) && !self.is_named(child) && self.versions(child).iter().any(test));
+        way.map(|way| Pick::Version(way.0))
     }
 
     /// What `policy` takes at a site.

@@ -94,7 +94,7 @@ impl Table<'_> {
     pub(super) fn shortlist(&self, keep: &Expr) -> Option<Version> {
         let (plain, maximises) = (&self.known_versions(Table::ROOT)[0], self.decision.maximises);
         let values = self.rewriter.theory.table_types(self.decision).1;
-        if !(values.is_int() || *values == crate::theory::Type::Real) || !matches!(keep.op(), Op::Int(1..)) {
+        if !(values.is_int() || *values == crate::theory::Type::Real) || !matches!(keep.op(), Op::Int(2..)) {
             return None;
         }
         let locals = self.site(Table::ROOT).0.parameters.iter().map(|own| own.0);

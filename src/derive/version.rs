@@ -26,7 +26,7 @@ pub struct Version {
 }
 
 /// The families whose versions are taken only when asked for, so that what a script leaves unsaid keeps its meaning.
-const OPTIONAL: [&str; 10] = ["MC", "BR", "SP", "MV", "CB", "FP", "DL", "SL", "FW", "EF"];
+const OPTIONAL: [&str; 11] = ["MC", "BR", "SP", "MV", "CB", "EG", "FP", "DL", "SL", "FW", "EF"];
 
 impl Version {
     pub(super) fn as_written(template: Expr) -> Self {
@@ -60,6 +60,11 @@ impl Version {
     /// Whether it leaves part of its question out, and does not just estimate it.
     pub fn ignores(&self) -> bool {
         self.assumes("FI") || self.assumes("AA")
+    }
+
+    /// Whether it only puts its question in another way.
+    pub fn restates(&self) -> bool {
+        self.assumptions().next().is_none() && super::placeholder_number(&self.template).is_some()
     }
 
     /// Its family, if that is one of those that no default takes.

@@ -15,6 +15,7 @@ mod record;
 mod score;
 mod search;
 mod seeds;
+mod timing;
 mod trials;
 mod turns;
 mod weights;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 pub use example::{Example, Label};
 pub use frontier::{Frontier, Point};
@@ -154,7 +156,7 @@ pub fn learn(
         }
     };
 
-    let (mut starts, mut counts) = (Vec::new(), Counts::default());
+    let (mut starts, mut counts, mut imitated) = (Vec::new(), Counts::default(), FxHashSet::default());
     let tested = settings.max_tested.unwrap_or(usize::MAX);
     if settings.objective.is_some() && !examples.is_empty() && settings.space.is_none() {
         let mut imitation = new_track(Goal { max_error: None, minimize: Minimize::Error, first: false, ..goal });
@@ -168,18 +170,17 @@ pub fn learn(
         );
         let seeds = seeds::seeds(search.table);
         search.climb(seeds);
-        (starts, counts) = (search.spread(), search.counts);
+        (starts, counts, imitated) = (search.spread(), search.counts, search.tried);
     }
 
     let mut search = Search::new(table, &track, Budget { tested, until: None }, progress);
     search.counts = counts;
     let finished = match &settings.space {
         Some(space) => search.sweep(space),
-        None if starts.is_empty() => {
-            let seeds = seeds::seeds(search.table);
-            search.climb(seeds)
+        None => {
+            let seeds = seeds::seeds(search.table).into_iter().filter(|seed| !imitated.contains(seed));
+            search.climb(starts.into_iter().chain(seeds).collect())
         }
-        None => search.climb(starts),
     };
 
     let (by_examples, Search { frontier, counts, by_candidates, .. }) = (search.by_examples(), search);

@@ -139,8 +139,10 @@ fn changes(table: &mut Table, site: SiteId, here: &[&Place], all: &[&Place]) -> 
         // Other numbers are for those who tune them, and a weight at its first value changes nothing.
         let is_offered = !version.is_added && !version.assumes("FW") || version.assumes("EF");
         if is_offered && here.iter().any(|place| table.choice(place.choice).pick != pick) {
-            let policies = if table.sites_called(site, pick).is_empty() {
+            let policies = if version.children.is_empty() {
                 &[Policy::PLAIN][..]
+            } else if version.restates() {
+                &[Policy::PLAIN, Policy::RICH, Policy::CLOSING]
             } else {
                 &[Policy::PLAIN, Policy::RICH]
             };

@@ -1,7 +1,6 @@
 //! Tests one candidate on growing samples of the examples, for as long as it may prove useful.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::time::Instant;
 
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
@@ -10,6 +9,7 @@ use super::interval::mean;
 use super::objective::Arena;
 use super::record::Record;
 use super::score::Player;
+use super::timing::Timing;
 use super::{Example, Failure, Goal, Measure, Minimize, checked};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
@@ -38,6 +38,9 @@ const BENEFIT: f64 = 1.0;
 
 /// Without a bound from the user, a candidate may take this many ticks over all the examples.
 const TICKS_PER_CANDIDATE: f64 = 3e9;
+
+/// With one, it may take this many over the situations in use, to see how far over the bound it is.
+const TICKS_IN_USE: f64 = 2e8;
 
 /// How much slower a tick is in exact inference, which is interpreted.
 const INFERENCE_SLOWDOWN: f64 = 20.0;
@@ -215,29 +218,29 @@ impl Track<'_> {
         Limits { ticks: (SPIKE * TICKS_PER_CANDIDATE) as u64 / self.examples.len() as u64, ..self.limits.clone() }
     }
 
-    fn cost(&self, clock: &Clock) -> f64 {
+    pub fn cost(&self, clock: &Clock) -> f64 {
         clock.iter().zip(self.limits.weights).map(|(&ticks, weight)| ticks as f64 * weight).sum()
-    }
-
-    /// The mean cost on these situations, and the lateness. Time is noisy, so a near miss has a second try.
-    fn timed(&self, player: Player, situations: &[&Example], trial: &mut Trial) -> Result<(f64, f64), Failure> {
-        let mut once = || {
-            let start = Instant::now();
-            let cost = mean(&player.play(situations, |_, _, clock| Ok(self.cost(&clock) as f32))?);
-            let time = start.elapsed() / situations.len() as u32;
-            trial.work += cost * situations.len() as f64;
-            Ok((cost, self.goal.max_time.map_or(0.0, |bound| time.div_duration_f64(bound).ln().max(0.0))))
-        };
-        match once()? {
-            (_, lateness) if lateness > 0.0 && lateness < 0.5 => once(),
-            figures => Ok(figures),
-        }
     }
 
     /// The logarithm of how many times a theory is over the bounds on cost and time, or 0.
     pub fn excess(&self, cost: f64, lateness: f64) -> f64 {
         let share = if self.in_use.is_empty() { self.share } else { 1.0 };
         self.goal.max_cost.map_or(0.0, |bound| (share * cost / bound).ln()).max(lateness)
+    }
+
+    /// The most that a candidate's mean cost may be, and the limits for one decision. `affordable` is what the search
+    /// would spend on a decision if the user had set no bound.
+    fn allowed(&self, affordable: f64, slowdown: f64, rivals: &Rivals) -> (f64, Limits) {
+        let lightest = self.limits.weights.into_iter().fold(1.0, f64::min).max(1.0 / SPIKE);
+        let in_time =
+            self.goal.max_time.map_or(f64::MAX, |time| rivals.slack * time.as_secs_f64() * TICKS_PER_SECOND / slowdown);
+        // The bound is on the mean over all examples, and those with one option cost less than the ones here.
+        let bound = self.goal.max_cost.map(|bound| bound / self.share);
+        let most = bound.map_or(affordable, |bound| (rivals.slack * bound).min(affordable).max(1.25 * bound));
+        let most = most.min(rivals.max_cost);
+        // One that is far over the bound already is not waited for.
+        let spike = (SPIKE * bound.unwrap_or(most).min(most)).max(2.0 * most);
+        (most, Limits { ticks: (spike / lightest).min(SPIKE * in_time) as u64, ..self.limits.clone() })
     }
 
     fn run(&self, derived: &Derived, rivals: &Rivals, trial: &mut Trial) -> Result<Outcome, Failure> {
@@ -250,21 +253,10 @@ impl Track<'_> {
         let code =
             Code::compile(&theory, &[decision.table], if is_weighted { Meter::ByCategory } else { Meter::Total })?;
         let slowdown = if derived.infers { INFERENCE_SLOWDOWN } else { 1.0 };
-        let lightest = self.limits.weights.into_iter().fold(1.0, f64::min).max(1.0 / SPIKE);
-        let in_time =
-            self.goal.max_time.map_or(f64::MAX, |time| rivals.slack * time.as_secs_f64() * TICKS_PER_SECOND / slowdown);
-        let allowed = |count: usize| {
-            // The bound is on the mean over all examples, and those with one option cost less than the ones here.
-            let affordable = TICKS_PER_CANDIDATE / count as f64 / slowdown;
-            let bound = self.goal.max_cost.map(|bound| bound / self.share);
-            let most = bound
-                .map_or(affordable, |bound| (rivals.slack * bound).min(affordable).max(1.25 * bound))
-                .min(rivals.max_cost);
-            (most, Limits { ticks: (SPIKE * (most / lightest).min(in_time)) as u64, ..self.limits.clone() })
-        };
+        let allowed = |count: usize, ticks: f64| self.allowed(ticks / count as f64 / slowdown, slowdown, rivals);
         let decisions =
             self.arena.as_ref().map(|arena| arena.seen.len() * arena.decisions.min(self.examples.len()) / 2);
-        let (max_cost, limits) = allowed(decisions.unwrap_or(0).max(self.examples.len()));
+        let (max_cost, limits) = allowed(decisions.unwrap_or(0).max(self.examples.len()), TICKS_PER_CANDIDATE);
         let player = Player { theory: &theory, decision, native: Some(&code), limits: &limits };
 
         let mut record = Record { doubt: self.doubt(derived), ..Record::default() };
@@ -288,15 +280,19 @@ impl Track<'_> {
                 return Ok(Outcome::TooCostly);
             }
             if is_first && !self.in_use.is_empty() {
-                let (most, limits) = allowed(self.in_use.len());
-                let (cost, lateness) = self.timed(Player { limits: &limits, ..player }, &self.in_use, trial)?;
+                let (most, limits) = allowed(
+                    self.in_use.len(),
+                    if self.goal.max_cost.is_some() { TICKS_IN_USE } else { TICKS_PER_CANDIDATE },
+                );
+                let Timing { cost, lateness } =
+                    self.timed(Player { limits: &limits, ..player }, &self.in_use, rivals.slack, &mut trial.work)?;
                 (record.cost_in_use, record.lateness) = (Some(cost), lateness);
                 if cost > most {
                     return Ok(Outcome::TooCostly);
                 }
             }
             if size == FIRST_SAMPLE.min(self.examples.len()) && self.in_use.is_empty() && self.goal.max_time.is_some() {
-                record.lateness = self.timed(player, &self.examples[..size], trial)?.1;
+                record.lateness = self.timed(player, &self.examples[..size], rivals.slack, &mut trial.work)?.lateness;
             }
             if record.lateness > rivals.slack.ln() {
                 return Ok(Outcome::TooCostly);

@@ -7,7 +7,8 @@ use crate::derive::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion, Table}
 const DEPTHS: [u8; 7] = [0, 1, 2, 3, 4, 6, u8::MAX];
 
 /// The families that are each tried wherever they apply, since a change at one site alone may show nothing of them.
-const FAVOURITES: [&[&str]; 6] = [&["BR"], &["SP"], &["BR", "SP"], &["MV"], &["MV", "CC"], &["CB"]];
+const FAVOURITES: [&[&str]; 8] =
+    [&["BR"], &["SP"], &["BR", "SP"], &["MV"], &["MV", "CC"], &["CB"], &["ER"], &["EG", "ER"]];
 
 /// The counts that sampling starts from, and how many levels of a recursion it goes on for.
 const COUNTS: [u16; 3] = [16, 64, 256];

@@ -1,11 +1,11 @@
-//! The neighbours of a theory that differ from it only in a number, or in having a shortlist.
+//! The neighbours of a theory that differ from it only in a number, or in having a shortlist or none.
 
 use itertools::Itertools;
 
 use super::moves::{Change, Move, Target};
 use super::search::Search;
 use super::weights::dials;
-use crate::derive::{Choice, ChoiceId, Policy, Table};
+use crate::derive::{Choice, ChoiceId, Pick, Policy, Table};
 use crate::rewrite::Knob;
 
 /// What one count is multiplied by, and what all the counts of sampled worlds are, in halves of a doubling.
@@ -44,6 +44,7 @@ impl Search<'_, '_> {
         let shortlists = scouts.map(|(cheap, keep)| at_root(Change::Shortlist(cheap, keep))).collect_vec();
         let is_over = self.frontier.iter().any(|point| point.choice == root && point.excess > 0.0);
         let mut others = Vec::new();
+        counts.push(at_root(Change::Take(Pick::Version(0), Policy::PLAIN)));
         if is_over { &mut counts } else { &mut others }.extend(shortlists);
 
         // New weights are fitted together, and not tried one by one.
