@@ -136,13 +136,14 @@ fn changes(table: &mut Table, site: SiteId, here: &[&Place], all: &[&Place]) -> 
     let mut changes = IndexSet::new();
     for index in 0..table.versions(site).len() {
         let (pick, version) = (Pick::Version(index), &table.versions(site)[index]);
+        let (asks, restates) = (!version.children.is_empty(), version.restates());
         // Other numbers are for those who tune them, and a weight at its first value changes nothing.
         let is_offered = !version.is_added && !version.assumes("FW") || version.assumes("EF");
         if is_offered && here.iter().any(|place| table.choice(place.choice).pick != pick) {
-            let policies = if version.children.is_empty() {
+            let policies = if !asks {
                 &[Policy::PLAIN][..]
-            } else if version.restates() {
-                &[Policy::PLAIN, Policy::RICH, Policy::CLOSING]
+            } else if restates {
+                &[Policy::PLAIN, Policy::RICH, Policy::CLOSING][..]
             } else {
                 &[Policy::PLAIN, Policy::RICH]
             };
