@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::moves::{self, Move};
 use super::race::{Equivalence, Outcome, Rivals, Track};
 use super::search::{Finisher, Search};
+use super::weights::dials;
 use crate::derive::ChoiceId;
 
 const BATCH: usize = 12;
@@ -26,6 +27,9 @@ const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.0
 /// noisy episodes say more about many weights at once than about one change.
 const FITTING_SHARE: f64 = 0.25;
 const TUNING_SHARE: f64 = 1.5;
+
+/// How many seeds have weights fitted to them, on the frontier or not.
+const FITTED_SEEDS: usize = 3;
 
 /// A neighbour may cost this many times its parent, or else this many ticks.
 const MAX_GROWTH: f64 = 10.0;
@@ -65,6 +69,11 @@ struct Climbers<'c, 's, 't> {
     exhausted: FxHashSet<ChoiceId>,
     /// Those that weights have been fitted to.
     fitted: FxHashSet<ChoiceId>,
+    /// The best seeds that have had no weights fitted, last first. A seed keeps the most terms to weigh, and may be
+    /// off the frontier until they are.
+    unfitted: Vec<ChoiceId>,
+    /// They take turns with the frontier.
+    took_seed: bool,
     /// The theories that could be run, with their losses, to go on from when the frontier has no neighbours left.
     stones: Vec<(f64, ChoiceId)>,
     /// How many of those have been used since the frontier last had any.
@@ -80,11 +89,16 @@ impl Search<'_, '_> {
             search: self,
             exhausted: FxHashSet::default(),
             fitted: FxHashSet::default(),
+            unfitted: Vec::new(),
+            took_seed: true,
             stones: Vec::new(),
             stones_used: 0,
             effects: FxHashMap::default(),
         };
         climbers.sow(seeds);
+        let asks = |seed: &ChoiceId| !dials(climbers.search.table, *seed).is_empty();
+        let best = climbers.stones.iter().sorted_by_key(|stone| OrderedFloat(stone.0)).map(|stone| stone.1);
+        climbers.unfitted = best.filter(asks).take(FITTED_SEEDS).collect_vec().into_iter().rev().collect();
         let fitting_share = if climbers.search.track.arena.is_some() { TUNING_SHARE } else { FITTING_SHARE };
         let (mut finished, mut work, mut fitting) = (false, [0.0; CLIMBERS.len()], 0.0);
         while !finished && !climbers.search.is_over() {
@@ -126,10 +140,16 @@ impl Climbers<'_, '_, '_> {
         let (track, enough) = (self.search.track, self.search.cost_to_beat());
         let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
         let open = useful.enumerate().filter(|(_, point)| !self.fitted.contains(&point.choice));
-        let Some((parent, point)) = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price))) else {
-            return false;
+        let best = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price)));
+        self.unfitted.retain(|seed| !self.fitted.contains(seed) && enough.is_none());
+        let (parent, root, may_gain) = match (best, self.unfitted.last()) {
+            (Some((index, point)), seed) if seed.is_none() || self.took_seed => {
+                (Some(index), point.choice, point.record.loss() > 0.0)
+            }
+            (_, Some(&seed)) => (None, seed, true),
+            _ => return false,
         };
-        let (root, may_gain) = (point.choice, point.record.loss() > 0.0);
+        self.took_seed = parent.is_none();
         self.fitted.insert(root);
         let mut proposals = match track.arena {
             Some(_) => self.search.tune_weights(root),
@@ -139,7 +159,7 @@ impl Climbers<'_, '_, '_> {
         self.fitted.extend(proposals.iter().rev().skip(1).filter(|_| track.arena.is_none()));
         proposals.extend(self.search.propose_formulas(root));
         proposals.retain(|&proposal| self.search.tried.insert(proposal));
-        self.test(Some(parent), price, proposals.into_iter().map(|proposal| (proposal, None)).collect());
+        self.test(parent, price, proposals.into_iter().map(|proposal| (proposal, None)).collect());
         true
     }
 

@@ -2,17 +2,21 @@
 
 use itertools::{Itertools, iproduct};
 
+use super::moves;
+use super::weights::dials;
 use crate::derive::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion, Table};
 
 const DEPTHS: [u8; 7] = [0, 1, 2, 3, 4, 6, u8::MAX];
 
 /// The families that are each tried wherever they apply, since a change at one site alone may show nothing of them.
-const FAVOURITES: [&[&str]; 8] =
-    [&["BR"], &["SP"], &["BR", "SP"], &["MV"], &["MV", "CC"], &["CB"], &["ER"], &["EG", "ER"]];
+const FAVOURITES: [&[&str]; 7] = [&["BR"], &["SP"], &["BR", "SP"], &["MV"], &["MV", "CC"], &["CB"], &["ER"]];
 
 /// The counts that sampling starts from, and how many levels of a recursion it goes on for.
 const COUNTS: [u16; 3] = [16, 64, 256];
 const MAX_LEVELS: u8 = 4;
+
+/// A seed with weights of its own is tried with these multiples of them, as it may be poor at the first.
+const SCALES: [f64; 3] = [1.0, 0.3, 3.0];
 
 /// The cheap and the likely first, since a short search may get no further.
 pub fn seeds(table: &mut Table) -> Vec<ChoiceId> {
@@ -22,14 +26,29 @@ pub fn seeds(table: &mut Table) -> Vec<ChoiceId> {
     let recursions = (1..=MAX_LEVELS).map(Recursion::Levels).chain([Recursion::Direct]);
     let sampled = iproduct!(recursions, COUNTS);
     let sampled = sampled.map(|(recursion, count)| policy(u8::MAX, recursion, Favourite { families: &["MC"], count }));
-    let favoured = FAVOURITES.map(|families| policy(u8::MAX, Recursion::Direct, Favourite::of(families)));
-    let deeper = iproduct!([1, 2], [3, u8::MAX])
+    let favoured = iproduct!(FAVOURITES, [Recursion::Levels(0), Recursion::Direct]);
+    let favoured = favoured.map(|(families, recursion)| policy(u8::MAX, recursion, Favourite::of(families)));
+    let deeper = iproduct!([0, 1, 2], [3, u8::MAX])
         .map(|(levels, depth)| policy(depth, Recursion::Levels(levels), Favourite::NONE));
     let rollout = policy(u8::MAX, Recursion::Direct, Favourite::of(&["SL"]));
     let policies = plain.chain(sampled).chain(favoured).chain(deeper).chain([rollout]);
     let mut seeds = policies.map(|policy| table.default_choice(Table::ROOT, &[], policy)).collect_vec();
+    let closed =
+        table.default_choice(Table::ROOT, &[], policy(u8::MAX, Recursion::Levels(0), Favourite::of(&["EG", "ER"])));
+    seeds.extend(SCALES.map(|scale| rescaled(table, closed, scale)));
     seeds.extend(at_the_top(table));
     seeds.into_iter().unique().collect()
+}
+
+/// `seed` with each weight that it has multiplied by `scale`.
+fn rescaled(table: &mut Table, seed: ChoiceId, scale: f64) -> ChoiceId {
+    dials(table, seed).into_iter().filter(|dial| dial.pick == dial.used && dial.start != 0.0).fold(
+        seed,
+        |theory, dial| {
+            let step = dial.set(table, scale * dial.start);
+            step.and_then(|step| moves::apply(table, theory, &step)).unwrap_or(theory)
+        },
+    )
 }
 
 /// Each version at the top that asks nothing more is a start for the cheap end.

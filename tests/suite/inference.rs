@@ -124,6 +124,25 @@ fn on_random_theories() {
 }
 
 #[test]
+fn worlds_side_by_side_are_those_of_one_at_a_time() {
+    let (mut rng, mut values) = (Rng::with_seed(7), 0);
+    // A random list may be drawn from in another order.
+    let is_orderly = |text: &String| text.split("uniform(").skip(1).all(|rest| rest.starts_with(['0', 'j']));
+    for _ in 0..300 {
+        let Some(text) = Some(theory(&mut rng)).filter(is_orderly) else { continue };
+        for expr in (0..6).map(|_| query(&mut rng)) {
+            let (mut model, expr) = (model(&text), format!("{}, samples: 70)", &expr[..expr.len() - 1]));
+            if let Ok(wanted) = enumerated(&mut model, &expr) {
+                let got = evaluate(&mut model, &expr);
+                assert!(got.as_ref().is_ok_and(|got| close(got, &wanted)), "{text}\n{expr}\nis {got:?}, not {wanted}");
+                values += 1;
+            }
+        }
+    }
+    assert!(values > 400, "{values}");
+}
+
+#[test]
 fn on_small_cases_of_models_from_other_fields() {
     let sizes = [
         ("bridge", 2),

@@ -126,6 +126,22 @@ fn lists_of_outcomes() {
 }
 
 #[test]
+fn shortlists_and_bins() {
+    assert_values(
+        "const xs = [5, 1, 4, 1, 3]",
+        &[
+            ("argmin(xs[i] for i in 0..4, keep: 3)", json!([1, 3, 4])),
+            ("argmax(x for x in xs, keep: 9)", json!([5, 1, 4, 1, 3])),
+            (
+                "binned(evenly([1.0, 2.0, 7.0, 9.0]), 2)",
+                json!([{"value": 1.5, "chance": 0.5}, {"value": 8, "chance": 0.5}]),
+            ),
+            ("binned(evenly(1..2), 4) == evenly(1..2)", json!(true)),
+        ],
+    );
+}
+
+#[test]
 fn undefined_variables_are_set_by_what_leaves_them_one_value() {
     let theory = "random mood: 1..3  random size: Int  random coin ~ chance(0.5)";
     assert_values(

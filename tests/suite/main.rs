@@ -1,5 +1,6 @@
 //! All the tests, in one program so that they link once.
 
+mod assumptions;
 mod backends;
 mod cases;
 mod commands;
@@ -7,6 +8,7 @@ mod derivations;
 mod diagnostics;
 mod equal_values;
 mod executables;
+mod fitting;
 mod generate;
 mod goals;
 mod inducing;

@@ -5,8 +5,8 @@
 //! locals that do not decide its shape. So for `expect(total given cut(t) := true, samples: 512)` the graph is made and
 //! the draws are taken once, and each `t` redoes only the columns that follow from `cut(t)`.
 //!
-//! The worlds are those that would be visited one at a time. That is what happens if there is no graph, or if a world
-//! meets a mistake and it has to be explained.
+//! The worlds are those that would be visited one at a time, except that a draw may take a random list in another order.
+//! They are so visited if there is no graph, or if a world meets a mistake and it has to be explained.
 
 mod column;
 mod kernels;
