@@ -1,5 +1,6 @@
 //! All the tests, in one program so that they link once.
 
+mod assumptions;
 mod backends;
 mod cases;
 mod checking;
@@ -10,6 +11,7 @@ mod discovering;
 mod equal_values;
 mod equalities;
 mod executables;
+mod fitting;
 mod generate;
 mod goals;
 mod inducing;
