@@ -67,9 +67,9 @@ fn a_script_is_replayed_on_an_edited_theory() {
 #[test]
 fn every_listed_application_is_a_script_that_replays() {
     let folder = routes();
-    for rule in ["equiprobable_truth", "nested_conjuncts", "drop_left_conjunct", "constant_value", "ignore_choice"] {
+    for rule in ["equiprobable_truth", "nested_conjuncts", "drop_left_conjunct", "constant_value", "even_gap_less"] {
         let scripts = folder.run(&format!("derive routes.theory --where {rule} --json")).json()["scripts"].clone();
-        assert_eq!(scripts.as_array().unwrap().is_empty(), rule == "ignore_choice", "{rule}");
+        assert_eq!(scripts.as_array().unwrap().is_empty(), rule == "even_gap_less", "{rule}");
         for script in scripts.as_array().unwrap() {
             folder.write("s.script", format!("\u{feff}{}", script.as_str().unwrap().replace('\n', "\r\n")));
             folder.write("derived.theory", folder.run("derive routes.theory --script s.script").ok());
