@@ -148,7 +148,10 @@ impl Examples {
 
     /// The error for a mistake about the example with this index.
     pub fn blame(&self, model: &Model, index: usize, mistake: Diagnostic) -> Error {
-        let line = lines(&self.file, 1, &self.text).nth(index).expect("each example has a line");
-        Error::Mistakes(line.report(model, mistake))
+        Error::Mistakes(self.line(index).report(model, mistake))
+    }
+
+    pub fn line(&self, index: usize) -> Line<'_> {
+        lines(&self.file, 1, &self.text).nth(index).expect("each example has a line")
     }
 }

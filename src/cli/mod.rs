@@ -2,6 +2,7 @@
 
 mod args;
 mod build;
+mod charts;
 mod check;
 mod derivation;
 mod derive;

@@ -19,6 +19,7 @@ mod knobs;
 mod link;
 mod listing;
 mod memoise;
+mod reach;
 mod replay;
 mod space;
 mod stand_alone;
@@ -33,6 +34,7 @@ pub use choice::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion};
 pub use explain::Explanation;
 pub use link::{Assumed, Callee, Derived};
 pub use listing::Listing;
+pub use reach::{Branch, Treatment};
 pub use space::Strategy;
 pub use version::Version;
 

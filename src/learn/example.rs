@@ -97,16 +97,20 @@ impl Label {
         values.iter().copied().reduce(if decision.maximises { f64::max } else { f64::min }).unwrap_or(0.0)
     }
 
-    /// The chance of a wrong option when one of the answer's best is taken at random. The label must have been checked.
-    pub fn error(&self, decision: Decision, answer: &Answer) -> f64 {
-        let is_right = |at: usize| match (&self.good, &self.values) {
+    /// Whether the answer's option at this position is right. The label must have been checked.
+    pub fn is_right(&self, decision: Decision, answer: &Answer, at: usize) -> bool {
+        match (&self.good, &self.values) {
             (Some(good), _) => good.contains(&answer.options[at]),
             _ if self.choice.as_ref() == Some(&answer.options[at]) => true,
             (None, values) => {
                 values.as_ref().is_some_and(|values| Primitive::ties(values[at], Label::best_value(values, decision)))
             }
-        };
-        answer.best.iter().filter(|&&at| !is_right(at)).count() as f64 / answer.best.len() as f64
+        }
+    }
+
+    /// The chance of a wrong option when one of the answer's best is taken at random.
+    pub fn error(&self, decision: Decision, answer: &Answer) -> f64 {
+        answer.best.iter().filter(|&&at| !self.is_right(decision, answer, at)).count() as f64 / answer.best.len() as f64
     }
 
     /// How much worse the answer's choice is than the best option, where a random option is 1 on average.

@@ -8,9 +8,9 @@ use super::objective::Arena;
 use super::record::Record;
 use super::score::Player;
 use super::search::{Counts, Lesson};
-use super::{Example, Goal, Measure, Minimize, Score, checked, score};
+use super::{Case, Example, Goal, Measure, Minimize, Score, checked, score};
 use crate::compile::{Code, Meter};
-use crate::derive::{ChoiceId, Derived, Table};
+use crate::derive::{Branch, ChoiceId, Derived, Table, Treatment};
 use crate::eval::Limits;
 use crate::syntax::{ScriptStep, plural};
 
@@ -29,6 +29,7 @@ const FILLINGS: usize = 2;
 pub struct Frontier {
     /// Cheapest first, each more accurate than the last.
     pub points: Vec<Point>,
+    pub tree: Vec<Branch>,
     pub measure: Measure,
     pub counts: Counts,
     /// Examples, or episodes. None are held out where there is only one.
@@ -45,6 +46,9 @@ pub struct Point {
     /// What derives it from the original.
     pub steps: Vec<ScriptStep>,
     pub score: Score,
+    /// One for each branch of the tree.
+    pub treatments: Vec<Treatment>,
+    pub worst: Vec<Case>,
 }
 
 /// A theory that has been measured, and its record on the examples that the search saw, if it ran on those.
@@ -78,8 +82,7 @@ impl Final<'_> {
         let mut held_out = score_on(&self.held_out)?;
         if let Some(arena) = self.arena {
             let simulation = arena.simulation(derived).ok()?;
-            let numbers = if arena.held_out.is_empty() { &arena.seen } else { &arena.held_out };
-            let episodes = simulation.play(&simulation.compile().ok()?, numbers, &arena.limits(self.limits)).ok()?;
+            let episodes = simulation.play(&simulation.compile().ok()?, arena.measured(), &arena.limits(self.limits)).ok()?;
             let errors = episodes.into_iter().map(|episode| episode.0).collect_vec();
             held_out = Score { examples: errors.len(), error: mean(&errors), error_unforced: None, errors, ..held_out };
         }

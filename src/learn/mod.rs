@@ -19,6 +19,7 @@ mod timing;
 mod trials;
 mod turns;
 mod weights;
+mod worst;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,6 +34,7 @@ pub use mend::{Blame, blame};
 pub use objective::{Episodes, Objective};
 pub use score::{Score, score};
 pub use search::{Counts, Lesson};
+pub use worst::{Case, CaseKind};
 
 use self::frontier::{Final, Measured};
 use self::objective::{Arena, Simulation};
@@ -195,10 +197,13 @@ pub fn learn(
     if settings.space.is_none() {
         last.settle(table, &mut found);
     }
-    let point =
-        |Measured { choice, score, .. }| Point { theory: table.derive(choice), steps: table.script_of(choice), score };
+    let point = |Measured { choice, score, .. }| {
+        let theory = table.derive(choice);
+        let (treatments, worst) = (table.treatments(choice, &theory), last.worst(&theory, &score, examples));
+        Point { theory, steps: table.script_of(choice), score, treatments, worst }
+    };
     let points = last.thinned(found).into_iter().map(point).collect();
-    Ok(Frontier { points, measure, counts, held_out: track.held_out, finished, by_candidates, by_examples })
+    Ok(Frontier { points, tree: table.tree(), measure, counts, held_out: track.held_out, finished, by_candidates, by_examples })
 }
 
 /// The numbers up to `count` in a random order: those to hold out, and the rest.

@@ -153,6 +153,11 @@ pub struct Arena<'a> {
 }
 
 impl Arena<'_> {
+    /// The episodes that the frontier is measured on.
+    pub fn measured(&self) -> &[usize] {
+        if self.held_out.is_empty() { &self.seen } else { &self.held_out }
+    }
+
     pub fn simulation(&self, derived: &Derived) -> Result<Simulation<'_>, Diagnostic> {
         Simulation::new(self.original, self.objective, derived)
     }

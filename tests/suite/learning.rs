@@ -64,7 +64,7 @@ fn every_kind_of_label_gives_a_frontier_of_theories_that_stand_alone() {
         }
         assert_eq!(
             std::fs::read_dir(folder.path("out")).unwrap().count(),
-            2 * costs.len() + 3,
+            2 * costs.len() + 4,
             "points of an earlier run are left"
         );
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::fitted::how_it_fits;
 use super::plot::{Plot, Series};
 use crate::cli::figures::figure;
-use crate::cli::output::{Draft, check_replaceable, folder_for, is_stamped, stamped, stamped_svg};
+use crate::cli::output::{Draft, check_replaceable, folder_for, is_stamped, stamped, stamped_markup};
 use crate::induce::{Column, Context, Formula, Found, Table};
 use crate::syntax::{Name, print_items};
 use crate::{Error, Model};
@@ -76,7 +76,7 @@ impl Out {
         }
         let (theory, plot) = (
             stamped(COMMAND, &theory(context, &table, &parts)),
-            stamped_svg(COMMAND, &plot(context, &table, &parts).svg()?),
+            stamped_markup(COMMAND, &plot(context, &table, &parts).svg()?),
         );
         self.check()?;
         let folder = folder_for(&self.theory)?;

@@ -1,27 +1,15 @@
 //! A fit and its residuals, as SVG.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use plotters::prelude::*;
 
+use crate::cli::charts::{COLOURS, Drawn, FONT, range, svg};
 use crate::cli::figures::figure;
 use crate::syntax::Diagnostic;
 
 const SIZE: (u32, u32) = (800, 640);
 const UPPER_HEIGHT: u32 = 420;
 const LONGEST_TITLE: usize = 100;
-const FONT: &str = "sans-serif";
-
-/// Told apart by those with any colour vision.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-];
 
 /// For each row: where it is across the plot, what was seen there, and what the formula gives.
 pub struct Series(pub Vec<[f64; 3]>);
@@ -33,12 +21,6 @@ pub struct Plot {
     pub series: Vec<Series>,
 }
 
-fn range(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.map(|value| value.clamp(-1e300, 1e300)).minmax().into_option().unwrap_or_default();
-    let margin = Some((0.05 * (high - low)).max(1e-6 * high.abs())).filter(|margin| *margin > 1e-300).unwrap_or(1.0);
-    low - margin..high + margin
-}
-
 /// XML has no place for control characters, even escaped.
 fn printable(text: &str) -> String {
     let shown: String = text.chars().map(|own| if own.is_control() { ' ' } else { own }).take(LONGEST_TITLE).collect();
@@ -47,13 +29,10 @@ fn printable(text: &str) -> String {
 
 impl Plot {
     pub fn svg(&self) -> Result<String, Diagnostic> {
-        let mut text = String::new();
-        self.draw(SVGBackend::with_string(&mut text, SIZE))
-            .map_err(|error| Diagnostic::unplaced(format!("cannot draw the plot: {error}")))?;
-        Ok(text)
+        svg(SIZE, |backend| self.draw(backend))
     }
 
-    fn draw(&self, backend: SVGBackend) -> Result<(), Box<dyn std::error::Error>> {
+    fn draw(&self, backend: SVGBackend) -> Drawn<()> {
         let page = backend.into_drawing_area();
         page.fill(&WHITE)?;
         let (upper, lower) = page.titled(&printable(&self.title), (FONT, 18))?.split_vertically(UPPER_HEIGHT);

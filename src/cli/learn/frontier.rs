@@ -6,8 +6,9 @@ use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
+use super::sketch::sketch;
 use crate::cli::score::show_time;
-use crate::learn::{Frontier, Goal, Lesson, Measure};
+use crate::learn::{Frontier, Goal, Lesson, Measure, Point};
 use crate::syntax::plural;
 
 /// The version of the layout of `frontier.json`.
@@ -20,7 +21,7 @@ pub fn point_name(index: usize) -> String {
     format!("point-{:02}.theory", index + 1)
 }
 
-fn measure_name(frontier: &Frontier) -> &'static str {
+pub fn measure_name(frontier: &Frontier) -> &'static str {
     match frontier.measure {
         Measure::Error => "error",
         Measure::Regret => "regret",
@@ -57,38 +58,43 @@ pub fn nearest_misses(frontier: &Frontier, goal: &Goal) -> String {
     format!("the nearest misses:{}", misses.format(""))
 }
 
-pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String {
+pub fn header(frontier: &Frontier) -> Vec<String> {
     let has_regret = frontier.points.iter().all(|point| point.score.regret.is_some());
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
     let (is_played, interval) = (frontier.measure == Measure::Objective, format!("{} at 95%", measure_name(frontier)));
     let figures = ["theory", "ticks", "time", if is_played { "objective" } else { "error" }];
-    table.set_header(figures.into_iter().chain(has_regret.then_some("regret")).chain([&interval, "assumptions", ""]));
-    for (index, point) in frontier.points.iter().enumerate() {
-        let score = &point.score;
-        let mut row = vec![
-            point_name(index),
-            format!("{:.0}", score.cost()),
-            show_time(score.seconds),
-            format!("{:.3}", score.error),
-        ];
-        row.extend(score.regret.map(|regret| format!("{regret:.3}")));
-        row.extend([
-            score.interval(frontier.measure).map(|[low, high]| format!("{low:.3} to {high:.3}")).unwrap_or_default(),
-            point.theory.assumptions_in_words().len().to_string(),
-            if best == Some(index) { "best" } else { "" }.into(),
-        ]);
-        table.add_row(row);
-    }
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let (counts, held_out) =
-        (frontier.counts, plural(frontier.held_out, if is_played { "episode" } else { "example" }));
-    let basis = match frontier.held_out {
+    figures.into_iter().chain(has_regret.then_some("regret")).chain([&interval, "assumptions", ""]).map_into().collect()
+}
+
+pub fn row(frontier: &Frontier, index: usize, best: Option<usize>) -> Vec<String> {
+    let Point { score, theory, .. } = &frontier.points[index];
+    let mut row =
+        vec![point_name(index), format!("{:.0}", score.cost()), show_time(score.seconds), format!("{:.3}", score.error)];
+    row.extend(score.regret.map(|regret| format!("{regret:.3}")));
+    row.extend([
+        score.interval(frontier.measure).map(|[low, high]| format!("{low:.3} to {high:.3}")).unwrap_or_default(),
+        theory.assumptions_in_words().len().to_string(),
+        if best == Some(index) { "best" } else { "" }.into(),
+    ]);
+    row
+}
+
+/// What the figures were measured on.
+pub fn basis(frontier: &Frontier) -> String {
+    let unit = if frontier.measure == Measure::Objective { "episode" } else { "example" };
+    match frontier.held_out {
         0 => "The objective has only one episode, so none was held out.".into(),
-        _ => format!("The figures are means over {held_out} that the search did not see."),
-    };
+        count => format!("The figures are means over {} that the search did not see.", plural(count, unit)),
+    }
+}
+
+pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header(frontier));
+    table.add_rows((0..frontier.points.len()).map(|index| row(frontier, index, best)));
+    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    let (counts, places) = (frontier.counts, frontier.points.iter().map(|own| (own.score.cost(), own.score.loss(frontier.measure))));
     let mut lines = vec![
-        format!("{}\n\n{basis}", table.trim_fmt()),
+        format!("{}\n\n{}{}", table.trim_fmt(), sketch(&places.collect_vec(), best), basis(frontier)),
         format!(
             "Tested {}. Merged with one that costs no more: {} by text, {} by value, {} by rank order.",
             plural(counts.tested, "candidate"),
@@ -108,5 +114,5 @@ pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String 
             frontier.by_examples.iter().step_by(2).map(|Lesson { after, loss }| format!("{after}: {loss:.3}"));
         lines.push(format!("The {} of the pick after so many examples: {}.", measure_name(frontier), curve.join(", ")));
     }
-    format!("{}\nThe theories and their scripts are in {}.\n", lines.join("\n"), folder.display())
+    format!("{}\nThe theories, their scripts and report.html are in {}.\n", lines.join("\n"), folder.display())
 }

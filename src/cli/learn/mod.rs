@@ -3,6 +3,8 @@
 mod args;
 mod frontier;
 mod objective;
+mod report;
+mod sketch;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,10 +17,11 @@ pub use args::Learn;
 
 use self::args::{Least, MeasureName};
 use self::frontier::{nearest_misses, point_name, summary, table};
+use self::report::Report;
 use super::args::Options;
 use super::derivation::Derivation;
 use super::lines::Examples;
-use super::output::{Draft, check_replaceable, is_stamped, stamped};
+use super::output::{Draft, check_replaceable, is_stamped, stamped, stamped_markup};
 use super::watch::{Timer, progress_bar, stop_on_interrupt};
 use super::{Verdict, note, say};
 use crate::Error;
@@ -28,6 +31,7 @@ use crate::syntax::{Diagnostic, Script};
 
 const BEST: &str = "best.theory";
 const SUMMARY: &str = "frontier.json";
+const REPORT: &str = "report.html";
 
 /// The part of the time limit that the search gets. The rest is for measuring what it found.
 const SEARCH_SHARE: f64 = 0.95;
@@ -120,7 +124,10 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
 
     let (best, summary) = (frontier.best(&goal), summary(&frontier, &goal));
     let heading = args.objective.as_ref().map(|_| command_line()).unwrap_or_default();
-    write(&args.out, &frontier, (&heading, script), best, &summary, &inputs)?;
+    let scripts = scripts(&args.out, &frontier, script);
+    let title = args.theory.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let report = Report { title, frontier: &frontier, best, scripts: &scripts, cases: episodes.as_ref().or(file.as_ref()) };
+    write(&args.out, &report, &heading, &summary, &inputs)?;
     say(if options.json { format!("{summary}\n") } else { table(&frontier, best, &args.out) })?;
     if best.is_none() {
         let unmet =
@@ -160,7 +167,7 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
         };
         match &*name {
             SUMMARY => check_replaceable(&path, is_summary, inputs)?,
-            _ if name == BEST || number.is_some_and(|number| number.parse::<usize>().is_ok()) => {
+            _ if name == BEST || name == REPORT || number.is_some_and(|number| number.parse::<usize>().is_ok()) => {
                 check_replaceable(&path, |bytes| is_stamped("learn", bytes), inputs)?
             }
             _ => continue,
@@ -170,26 +177,24 @@ fn earlier_results(folder: &Path, inputs: &[&Path]) -> Result<Vec<PathBuf>, Erro
     Ok(results)
 }
 
-/// Every file is written in full before any takes the place of an earlier one.
-fn write(
-    folder: &Path,
-    frontier: &Frontier,
-    (heading, head): (&str, &Script),
-    best: Option<usize>,
-    summary: &Json,
-    inputs: &[&Path],
-) -> Result<(), Error> {
+/// Each point's script, for a file in `folder`.
+fn scripts(folder: &Path, frontier: &Frontier, head: &Script) -> Vec<String> {
     let from_folder = |path: &Path| {
         let [path, folder] = [path, folder].map(|own| own.canonicalize().unwrap_or_else(|_| own.into()));
         pathdiff::diff_paths(&path, folder).unwrap_or(path)
     };
+    frontier.points.iter().map(|point| Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder)).collect()
+}
+
+/// Every file is written in full before any takes the place of an earlier one.
+fn write(folder: &Path, report: &Report, heading: &str, summary: &Json, inputs: &[&Path]) -> Result<(), Error> {
+    let Report { frontier, best, scripts, .. } = *report;
     let named =
         (0..frontier.points.len()).map(|index| (point_name(index), index)).chain(best.map(|best| (BEST.into(), best)));
-    let mut files = Vec::new();
+    let mut files = vec![(REPORT.to_owned(), stamped_markup("learn", &report.html()?))];
     for (name, index) in named {
-        let script = Script { steps: frontier.points[index].steps.clone(), ..head.clone() }.text(from_folder);
         files.extend([
-            (name.replace(".theory", ".script"), stamped("learn", &script)),
+            (name.replace(".theory", ".script"), stamped("learn", &scripts[index])),
             (name, stamped("learn", &(heading.to_owned() + &frontier.text(index)))),
         ]);
     }
