@@ -7,8 +7,10 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::fmt::Fmt;
 use super::induce::Induce;
 use super::learn::Learn;
+use super::test::Test;
 use crate::Error;
 use crate::derive::Strategy;
 use crate::eval::{Limits, STACK_SIZE};
@@ -73,8 +75,8 @@ pub enum Command {
         /// One JSON object a line [default: standard input]
         situations: Option<PathBuf>,
     },
-    /// Run a theory's `test` items
-    Test { theory: PathBuf },
+    /// Run theories' `test` items, and compare what scripts derive with their snapshots
+    Test(Test),
     /// Measure a theory's error, regret, ticks and time on examples
     Score {
         theory: PathBuf,
@@ -97,6 +99,21 @@ pub enum Command {
     Induce(Box<Induce>),
     /// Find the smallest form of an expression, or all its forms
     Simplify(Simplify),
+    /// Make a folder with a starter theory and examples
+    New {
+        /// The folder, which the theory is named after
+        name: PathBuf,
+    },
+    /// Format .theory, .rules and .script files in place, keeping their comments
+    Fmt(Fmt),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp {
+        /// Changes nothing: some editors always pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a shell's completions for pollyanna
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

@@ -3,16 +3,22 @@
 mod args;
 mod build;
 mod check;
+mod completions;
 mod derivation;
 mod derive;
+mod diff;
 mod distribution;
 mod estimate;
 mod explain;
 mod figures;
+mod fmt;
+mod folder;
 mod induce;
 mod label;
 mod learn;
 mod lines;
+mod lsp;
+mod new;
 mod output;
 mod run;
 mod sample;
@@ -20,6 +26,8 @@ mod score;
 mod searching;
 mod serve;
 mod simplify;
+mod snapshot;
+mod test;
 mod watch;
 
 use std::io::{self, Read, Write};
@@ -61,7 +69,7 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Sample { theory, expr, count } => sample::sample(&theory, &expr, count, &options),
         Command::Label { theory, situations } => label::label(&theory, situations.as_deref(), &options),
         Command::Run { theory, expr: None, values, .. } => run::situations(&theory, values, &options),
-        Command::Test { theory } => run::tests(&theory, &options),
+        Command::Test(test) => test::test(&test, &options),
         Command::Score { theory, examples } => score::score(&theory, &examples, &options),
         Command::Derive(derive) => derive::derive(&derive, &options),
         Command::Induce(induce) => induce::induce(&induce, &options),
@@ -69,15 +77,21 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Learn(learn) => learn::learn(&learn, &options),
         Command::Explain(explain) => explain::explain(&explain, &options),
         Command::Build { theory, out } => build::build(&theory, &out, &options),
+        Command::New { name } => new::new(&name, &options),
+        Command::Fmt(fmt) => fmt::fmt(&fmt, &options),
+        Command::Lsp { .. } => lsp::serve(),
+        Command::Completions { shell } => completions::completions(shell),
     }
 }
 
 /// Writes a result to standard output.
 fn say(text: impl AsRef<str>) -> Result<(), Error> {
+    say_bytes(text.as_ref().as_bytes())
+}
+
+fn say_bytes(bytes: &[u8]) -> Result<(), Error> {
     let mut out = io::stdout().lock();
-    out.write_all(text.as_ref().as_bytes())
-        .and_then(|()| out.flush())
-        .map_err(Error::file("write to", "standard output"))
+    out.write_all(bytes).and_then(|()| out.flush()).map_err(Error::file("write to", "standard output"))
 }
 
 /// Writes to standard error. There is nowhere to report a failure to.
@@ -86,7 +100,11 @@ fn note(text: impl AsRef<str>) {
 }
 
 fn standard_input() -> Result<String, Error> {
+    standard_input_bytes().map(crate::syntax::decode)
+}
+
+fn standard_input_bytes() -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", "standard input"))?;
-    Ok(crate::syntax::decode(bytes))
+    Ok(bytes)
 }

@@ -66,6 +66,22 @@ impl Draft {
         written.map(Draft).map_err(Error::file("write in", folder))
     }
 
+    /// Replaces the file at `path`, keeping its permissions and any symbolic link to it.
+    pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let target = path.canonicalize().map_err(Error::file("write", path))?;
+        let permissions = fs::metadata(&target).map_err(Error::file("write", path))?.permissions();
+        if permissions.readonly() {
+            return Err(Diagnostic::unplaced(format!("will not write over {}: it is read-only", path.display())).into());
+        }
+        let draft = Draft::new(folder_for(&target)?, bytes, false)?;
+        draft.0.as_file().set_permissions(permissions).map_err(Error::file("write", path))?;
+        draft.publish(&target)
+    }
+
+    pub fn publish_new(self, path: &Path) -> Result<(), Error> {
+        self.0.persist_noclobber(path).map(drop).map_err(|failed| Error::file("write", path)(failed.error))
+    }
+
     pub fn publish(self, path: &Path) -> Result<(), Error> {
         self.0.persist(path).map(drop).map_err(|failed| Error::file("write", path)(failed.error))
     }

@@ -1,4 +1,4 @@
-//! `run` and `test`.
+//! `run`.
 
 use std::path::Path;
 
@@ -9,10 +9,10 @@ use super::estimate::{Estimate, Estimator};
 use super::figures::figure;
 use super::serve::{Server, Style};
 use super::watch::Timer;
-use super::{Verdict, distribution, note, say};
+use super::{Verdict, distribution, say};
 use crate::compile::{Code, Lazy, Meter};
 use crate::eval::{Machine, Native};
-use crate::syntax::{Diagnostic, plural};
+use crate::syntax::Diagnostic;
 use crate::theory::{FunctionId, Theory, Type, Value};
 use crate::{Error, Model};
 
@@ -23,7 +23,7 @@ pub fn compiled<'t>(theory: &'t Theory, roots: &[FunctionId], options: &Options)
 }
 
 /// The value of each function, which has no parameters.
-fn evaluate(
+pub fn evaluate(
     theory: &Theory,
     functions: &[FunctionId],
     with_errors: bool,
@@ -96,32 +96,4 @@ pub fn situations(path: &Path, with_values: bool, options: &Options) -> Verdict 
         style: Style::Answer { with_values },
     }
     .serve(options)
-}
-
-pub fn tests(path: &Path, options: &Options) -> Verdict {
-    let model = Model::load(path)?;
-    let tests = &model.theory.tests;
-    let results =
-        evaluate(&model.theory, &tests.iter().map(|test| test.condition).collect::<Vec<_>>(), false, options)?;
-    let (mut text, mut rows, mut failed) = (String::new(), Vec::new(), 0);
-    for (test, result) in tests.iter().zip(results) {
-        let mistake = match result.map(|own| own.value) {
-            Ok(Value::Word(1)) => None,
-            Ok(_) => Some(Diagnostic::new(
-                model.theory.function(test.condition).body.span,
-                format!("\"{}\" is false", test.text),
-            )),
-            Err(mistake) => Some(mistake.also_at(test.span, "in this test")),
-        };
-        text += &format!("{} {}\n", if mistake.is_none() { "ok    " } else { "FAILED" }, test.text);
-        rows.push(json!({"name": test.text, "passed": mistake.is_none()}));
-        failed += usize::from(mistake.is_some());
-        mistake.into_iter().for_each(|mistake| note(mistake.render(&model.sources)));
-    }
-    let passed = tests.len() - failed;
-    say(match options.json {
-        true => format!("{}\n", json!({"passed": passed, "failed": failed, "tests": rows})),
-        false => format!("{text}{}: {passed} passed, {failed} failed\n", plural(tests.len(), "test")),
-    })?;
-    Ok(failed == 0)
 }

@@ -198,6 +198,7 @@ impl Builder {
         };
         let mut args = self.exprs(parts)?;
         Ok(match (op, args.as_slice()) {
+            _ if rule == Rule::group => args.remove(0).parenthesised(),
             (Op::For | Op::Set | Op::Generator, [_]) => args.remove(0),
             (Op::List, [_, clauses]) if clauses.op() == Op::Clauses => Expr::at(span, Op::Comprehension, args),
             _ => Expr::at(span, op, args),

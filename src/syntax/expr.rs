@@ -149,15 +149,17 @@ impl Unary {
     }
 }
 
-/// A shared, immutable tree. Equality ignores spans.
+/// A shared, immutable tree. Equality ignores spans and parentheses.
 #[derive(Clone)]
 pub struct Expr(Arc<Node>);
 
+#[derive(Clone)]
 struct Node {
     op: Op,
     args: Vec<Expr>,
     span: Span,
     depth: u32,
+    parenthesised: bool,
     hash: u64,
 }
 
@@ -166,7 +168,17 @@ impl Expr {
         let mut hasher = FxHasher::default();
         (op, &args).hash(&mut hasher);
         let depth = 1 + args.iter().map(Expr::depth).max().unwrap_or(0);
-        Expr(Arc::new(Node { op, args, span, depth, hash: hasher.finish() }))
+        Expr(Arc::new(Node { op, args, span, depth, parenthesised: false, hash: hasher.finish() }))
+    }
+
+    /// Notes that the author wrote it in parentheses.
+    pub(super) fn parenthesised(mut self) -> Self {
+        Arc::make_mut(&mut self.0).parenthesised = true;
+        self
+    }
+
+    pub(super) fn is_parenthesised(&self) -> bool {
+        self.0.parenthesised
     }
 
     pub fn new(op: Op, args: impl IntoIterator<Item = Expr>) -> Self {

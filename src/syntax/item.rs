@@ -1,4 +1,4 @@
-//! The items of `.theory` and `.rules` files.
+//! The items of `.theory` and `.rules` files. Their equality ignores spans.
 
 use super::{Expr, Name, Op, Span};
 
@@ -9,7 +9,7 @@ pub struct Item {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ItemKind {
     Use(String),
     Type(Name, TypeBody),
@@ -42,7 +42,7 @@ pub struct Parameter {
 }
 
 /// Anything of the form `keyword name(parameters): result = body`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
     pub role: Role,
     pub name: Name,
@@ -60,6 +60,40 @@ pub enum Role {
     Decide,
     Also,
     Approx,
+}
+
+impl Role {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Role::Input => "input",
+            Role::Const => "const",
+            Role::Function { memo: false } => "fn",
+            Role::Function { memo: true } => "memo fn",
+            Role::Random { observed: false, .. } => "random",
+            Role::Random { observed: true, .. } => "observed random",
+            Role::Decide => "decide",
+            Role::Also => "also",
+            Role::Approx => "approx",
+        }
+    }
+}
+
+impl PartialEq for Item {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+impl PartialEq for TypeBody {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (TypeBody::Enumeration(own), TypeBody::Enumeration(other)) => {
+                own.iter().map(|value| value.0).eq(other.iter().map(|value| value.0))
+            }
+            (TypeBody::Other(own), TypeBody::Other(other)) => own == other,
+            _ => false,
+        }
+    }
 }
 
 impl Item {
@@ -136,6 +170,13 @@ pub struct RuleItem {
     pub provisos: Vec<Proviso>,
 }
 
+impl PartialEq for RuleItem {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name, &self.assumption, &self.provisos) == (other.name, &other.assumption, &other.provisos)
+            && (&self.left, self.both_ways, &self.right) == (&other.left, other.both_ways, &other.right)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Assumption {
     pub family: Name,
@@ -143,13 +184,13 @@ pub struct Assumption {
 }
 
 /// One condition after `where`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Proviso {
     pub negated: bool,
     pub kind: ProvisoKind,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ProvisoKind {
     Test(Expr),
     HasType(Expr, TypeExpr),

@@ -3,7 +3,9 @@
 mod build;
 mod diagnostic;
 mod expr;
+mod format;
 mod item;
+mod layout;
 mod load;
 mod name;
 mod parse;
@@ -15,13 +17,14 @@ mod source;
 
 pub use diagnostic::{Diagnostic, plural};
 pub use expr::{Binary, Expr, Op, Unary};
+pub use format::{Language, format};
 pub use item::{
     Assumption, Definition, Item, ItemKind, Parameter, Proviso, ProvisoKind, Role, RuleItem, TypeBody, TypeExpr,
 };
 pub use load::{Loader, load_items};
 pub use name::Name;
-pub use parse::{is_reserved, parse_expr, parse_rules, parse_theory};
+pub use parse::{is_reserved, keywords, parse_expr, parse_rules, parse_theory};
 pub use print::print_items;
 pub use scope::{Binding, Scoped};
 pub use script::{Operator, Script, ScriptStep, is_written_as};
-pub use source::{FileId, Sources, Span, decode};
+pub use source::{FileId, Sources, Span, decode, encode_like};

@@ -8,7 +8,7 @@ use pest::error::{ErrorVariant, InputLocation};
 use pest::iterators::Pair;
 
 use super::build::Builder;
-use super::{Diagnostic, Expr, FileId, Item, ItemKind, Name, RuleItem, Sources, Span, scan};
+use super::{Diagnostic, Expr, FileId, Item, ItemKind, Language, Name, RuleItem, Sources, Span, scan};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/expression.pest"]
@@ -19,11 +19,11 @@ struct Grammar;
 /// The largest `.theory` or `.rules` file, in bytes.
 const MAX_FILE: usize = 16 << 20;
 
-const ITEM_WORDS: [&str; 12] =
+pub const ITEM_WORDS: [&str; 12] =
     ["use", "type", "input", "const", "fn", "random", "observed", "decide", "also", "approx", "require", "test"];
 const OTHER_RESERVED: [&str; 14] =
     ["if", "then", "else", "let", "for", "in", "given", "and", "or", "not", "div", "mod", "true", "false"];
-const RULE_WORDS: [&str; 2] = ["rule", "assume"];
+pub const RULE_WORDS: [&str; 2] = ["rule", "assume"];
 
 /// The items of a `.theory` file. One that does not parse adds a diagnostic, and the rest are still read.
 pub fn parse_theory(sources: &Sources, file: FileId, mistakes: &mut Vec<Diagnostic>) -> Vec<Item> {
@@ -52,6 +52,15 @@ pub fn parse_rules(sources: &Sources, file: FileId, mistakes: &mut Vec<Diagnosti
 pub fn parse_expr(sources: &Sources, file: FileId) -> Result<Expr, Diagnostic> {
     let text = sources.text(file);
     Ok(parse(text, file, 0..text.len(), Rule::lone_expr, Builder::expr)?.remove(0))
+}
+
+/// The words that have a part in the grammar, reserved or not.
+pub fn keywords(language: Language) -> impl Iterator<Item = &'static str> {
+    let own: &[&[&str]] = match language {
+        Language::Rules => &[&RULE_WORDS, &["where"]],
+        _ => &[&ITEM_WORDS, &["memo"]],
+    };
+    own.concat().into_iter().chain(OTHER_RESERVED)
 }
 
 pub fn is_reserved(word: &str) -> bool {

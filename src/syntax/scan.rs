@@ -5,6 +5,15 @@ pub const MAX_NESTING: usize = 200;
 
 /// The words and single symbols of `text` with their offsets, without comments and strings.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    lexemes(text).filter(|(_, lexeme)| !lexeme.starts_with(['#', '"']))
+}
+
+pub fn is_comment(lexeme: &str) -> bool {
+    lexeme.starts_with('#')
+}
+
+/// The tokens, comments and strings of `text` with their offsets.
+pub fn lexemes(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -19,7 +28,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             };
             let token = &rest[..length.unwrap_or(rest.len())];
             at += token.len();
-            if !(first.is_whitespace() || first == '#' || first == '"') {
+            if !first.is_whitespace() {
                 return Some((at - token.len(), token));
             }
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use pest::Parser;
 use pest::iterators::Pair;
 
-use super::{Diagnostic, Loader, Sources, Span};
+use super::{Diagnostic, FileId, Loader, Sources, Span};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/script.pest"]
@@ -77,20 +77,10 @@ impl Script {
                 return io.2.push(Diagnostic::new(used_at, format!("cannot read {}: {error}", path.display())));
             }
         };
-        let (file, mut start, mut indents) = (io.1.add(path.display().to_string(), &*text), 0, Vec::new());
-        for whole in text.split_inclusive('\n') {
-            let is_comment = |&at: &usize| whole[..at].matches('"').count().is_multiple_of(2);
-            let line =
-                whole[..whole.match_indices('#').map(|hash| hash.0).find(is_comment).unwrap_or(whole.len())].trim_end();
-            let (indent, line) = (line.len() - line.trim_start().len(), line.trim_start());
-            let span = Span::new(file, start + indent..start + indent + line.len());
-            start += whole.len();
-            let Some(pair) = Grammar::parse(Rule::line, line).ok().and_then(|mut pairs| pairs.next()) else {
-                let mistake = Diagnostic::new(span, "this is not a step")
-                    .hint("a step is `PLACE => RULE`; `pollyanna derive --where RULE` lists places");
-                io.2.extend((!line.is_empty()).then_some(mistake));
-                continue;
-            };
+        let (file, mut indents) = (io.1.add(path.display().to_string(), &*text), Vec::new());
+        for line in lines(&text, file) {
+            let Line { indent, span, .. } = line;
+            let Some(pair) = line.parse(io.2) else { continue };
             let words = pair.clone().into_inner().map(|word| word.as_str().trim_matches('"').to_owned()).collect_vec();
             let beside = || path.parent().unwrap_or(path).join(&words[0]);
             match pair.as_rule() {
@@ -114,6 +104,58 @@ impl Script {
             }
         }
     }
+}
+
+struct Line<'t> {
+    indent: usize,
+    code: &'t str,
+    span: Span,
+    comment: &'t str,
+}
+
+fn lines(text: &str, file: FileId) -> impl Iterator<Item = Line<'_>> {
+    let mut start = 0;
+    text.split_inclusive('\n').map(move |whole| {
+        let (code, comment) = whole.split_at(comment_start(whole).unwrap_or(whole.len()));
+        let (indent, code) = (code.len() - code.trim_start().len(), code.trim());
+        let span = Span::new(file, start + indent..start + indent + code.len());
+        start += whole.len();
+        Line { indent, code, span, comment: comment.trim_end() }
+    })
+}
+
+pub(super) fn comment_start(line: &str) -> Option<usize> {
+    line.match_indices('#').map(|hash| hash.0).find(|&at| line[..at].matches('"').count().is_multiple_of(2))
+}
+
+impl<'t> Line<'t> {
+    /// `None` for a line with no code, and for a mistake.
+    fn parse(&self, mistakes: &mut Vec<Diagnostic>) -> Option<Pair<'t, Rule>> {
+        let pair = Grammar::parse(Rule::line, self.code).ok().and_then(|mut pairs| pairs.next());
+        if pair.is_none() && !self.code.is_empty() {
+            let hint = "a step is `PLACE => RULE`; `pollyanna derive --where RULE` lists places";
+            mistakes.push(Diagnostic::new(self.span, "this is not a step").hint(hint));
+        }
+        pair
+    }
+}
+
+/// Indents each level of steps by two spaces, and a comment as the line after it. The lines' own text is kept.
+pub(super) fn format_script(sources: &Sources, file: FileId) -> Result<String, Vec<Diagnostic>> {
+    let (mut text, mut mistakes, mut indents, mut waiting) = (String::new(), Vec::new(), Vec::new(), Vec::new());
+    let is_blank = |line: &Line| line.code.is_empty() && line.comment.is_empty();
+    for line in lines(sources.text(file), file).dedup_by(|above, below| is_blank(above) && is_blank(below)) {
+        waiting.push(format!("{}{}\n", line.code, line.comment));
+        let Some(pair) = line.parse(&mut mistakes) else { continue };
+        let mut depth = 0;
+        if pair.as_rule() == Rule::step {
+            indents.retain(|&outer| outer < line.indent);
+            depth = indents.len();
+            indents.push(line.indent);
+        }
+        text.extend(waiting.drain(..).map(|line| "  ".repeat(depth) + &line));
+    }
+    if mistakes.is_empty() { Ok(text + &waiting.concat()) } else { Err(mistakes) }
 }
 
 fn step(pair: Pair<Rule>, span: Span) -> ScriptStep {

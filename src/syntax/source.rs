@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use codespan_reporting::files::{Error, Files, line_starts};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(u32);
 
 /// A run of bytes in a source file. Generated terms have [`Span::NOWHERE`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub file: FileId,
     pub start: u32,
@@ -55,6 +55,11 @@ impl Sources {
         FileId(self.0.len() as u32 - 1)
     }
 
+    /// In the order that they were added.
+    pub fn files(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.0.len() as u32).map(FileId)
+    }
+
     pub fn text(&self, file: FileId) -> &str {
         &self.0[file.0 as usize].text
     }
@@ -93,6 +98,17 @@ impl<'a> Files<'a> for Sources {
         let text = &self.get(file)?.text;
         let mut starts = line_starts(text).skip(index);
         Ok(starts.next().unwrap_or(text.len())..starts.next().unwrap_or(text.len()))
+    }
+}
+
+/// `text` in the encoding of the file that held `original`, with its byte order mark if it had one.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let Some((encoding, length)) = encoding_rs::Encoding::for_bom(original) else { return text.into() };
+    let mark = original[..length].iter().copied();
+    match encoding.name() {
+        "UTF-16LE" => mark.chain(text.encode_utf16().flat_map(u16::to_le_bytes)).collect(),
+        "UTF-16BE" => mark.chain(text.encode_utf16().flat_map(u16::to_be_bytes)).collect(),
+        _ => mark.chain(text.bytes()).collect(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod json;
+mod mentions;
 mod node;
 mod primitive;
 mod scalar;
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub use check::{BUILTINS, LABELS, Scope};
 pub use json::Situation;
+pub use mentions::{Mention, Mentions};
 pub use node::{Clause, Distribution, Given, Kind, Loop, Node, Query, QueryKind, Question, Reducer, Slot};
 pub use primitive::{Category, Law, Primitive, Signature};
 pub use scalar::{Word, compare_scalars, from_real, real, scalar};

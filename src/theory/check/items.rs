@@ -28,6 +28,12 @@ fn groups(definitions: &[&Definition], follow: impl Fn(&Definition) -> bool) -> 
 impl Theory {
     /// Checks `items`, and returns the theory or every mistake in it.
     pub fn check(items: Vec<Item>) -> Result<Theory, Vec<Diagnostic>> {
+        let (theory, mistakes) = Theory::check_in_part(items);
+        if mistakes.is_empty() { Ok(theory) } else { Err(mistakes) }
+    }
+
+    /// What could be understood of `items`, and the mistakes. If there are any, it must not be run.
+    pub(crate) fn check_in_part(items: Vec<Item>) -> (Theory, Vec<Diagnostic>) {
         let mut declarer = Declarer::declare(&items);
         declarer.definitions(&items);
         items.iter().for_each(|item| declarer.other_item(item));
@@ -36,7 +42,7 @@ impl Theory {
         let Declarer { mut theory, mut mistakes, .. } = declarer;
         theory.items = items;
         mistakes.sort_by_key(|mistake| (mistake.span.file, mistake.span.start));
-        if mistakes.is_empty() { Ok(theory) } else { Err(mistakes) }
+        (theory, mistakes)
     }
 
     fn body_of(&self, name: Name) -> Option<FunctionId> {

@@ -72,6 +72,11 @@ impl Theory {
         checker.mistakes.is_empty().then_some(node)
     }
 
+    /// The type that [`Theory::check_term`] would give, as far as mistakes let it be known.
+    pub(super) fn type_in_part(&self, expr: &Expr, scope: &Scope) -> Type {
+        Checker::new(self, scope, true).drawn(expr, None).ty
+    }
+
     /// Adds a function whose body is still to be checked.
     fn reserve(&mut self, name: Name, span: Span, parameters: Vec<(Name, Type)>, result: Type) -> FunctionId {
         let body = Node::unknown(span);
