@@ -224,7 +224,7 @@ impl<'t> Printer<'t> {
     fn bare(&self, expr: &Expr) -> Doc {
         let args = expr.args();
         let arg = |index: usize, least| self.expr(&args[index], least);
-        let values = |brackets| self.bracketed(brackets, args, start, Self::element, Doc::softline());
+        let values = |brackets| self.bracketed(brackets, args, start, Self::element, Doc::line());
         match expr.op() {
             Op::Int(_) | Op::Real(_) if let Some(number) = self.number_as_written(expr) => text(number),
             Op::Int(number) => text(number),
@@ -273,10 +273,11 @@ impl<'t> Printer<'t> {
         self.expr(element, 0).group()
     }
 
+    /// A part that does not fit the rest of the line starts a new one, if `space` can break.
     fn commas<T>(&self, parts: &[T], start: fn(&T) -> u32, print: fn(&Self, &T) -> Doc, space: Doc) -> Doc {
         Doc::concat(parts.iter().enumerate().map(|(index, part)| match index {
             0 => print(self, part),
-            _ => text(",").append(self.layout.kept_gap(start(part), space.clone())).append(print(self, part)),
+            _ => text(",").append(self.layout.kept_gap(start(part), space.clone()).append(print(self, part)).group()),
         }))
     }
 

@@ -9,7 +9,7 @@ use pollyanna::syntax::{Language, Script, Sources, format, parse_rules, parse_th
 
 use crate::generate::{THEORY, expressions};
 use crate::scripts::in_domain;
-use crate::support::{Folder, project};
+use crate::support::{Folder, files_under, project};
 
 #[track_caller]
 fn formatted(text: &str, language: Language) -> String {
@@ -66,19 +66,12 @@ fn littered(text: &str, rng: &mut Rng, rarity: usize) -> String {
             // `not in` is one token.
             if is_between && !is_quoted && !littered.trim_end().ends_with("not") && rng.usize(..rarity) == 0 {
                 littered += &rng.choice(LITTER).unwrap().replace('N', &littered.len().to_string());
-                // At the start of a line, the condition `observed` would be taken for an item.
-                littered.push(' ');
             }
             littered.push(next);
         }
         littered.extend([comment, "\n"]);
     }
     littered
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).sorted();
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
 #[test]

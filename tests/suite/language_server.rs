@@ -72,7 +72,8 @@ impl Editor {
         let before = &text[..text.find(&near.replace('^', "")).expect(near) + near.find('^').unwrap()];
         let column = before.rsplit('\n').next().unwrap().encode_utf16().count();
         let position = json!({"line": before.matches('\n').count(), "character": column});
-        let (document, context) = (json!({"uri": self.uri(name)}), json!({"includeDeclaration": true}));
+        let (document, context) =
+            (json!({"uri": self.uri(name)}), json!({"includeDeclaration": true, "triggerKind": 1}));
         let params = json!({"textDocument": document, "position": position, "context": context});
         self.ask(&format!("textDocument/{method}"), params).unwrap()
     }

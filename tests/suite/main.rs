@@ -17,6 +17,7 @@ mod language;
 mod language_server;
 mod laws;
 mod learning;
+mod packaging;
 mod printing;
 mod rules;
 mod sampling;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use itertools::Itertools;
 use pollyanna::Model;
 use pollyanna::compile::{Code, Meter};
 use pollyanna::eval::{Clock, Limits, Machine, Native};
@@ -18,6 +19,11 @@ pub fn project(path: &str) -> PathBuf {
 
 pub fn read(path: &str) -> String {
     std::fs::read_to_string(project(path)).unwrap()
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).sorted();
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
 #[derive(Debug, PartialEq)]
