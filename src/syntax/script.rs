@@ -242,6 +242,7 @@ impl Script {
             .iter()
             .map(|name| format!("decide {name}\n"))
             .chain(self.without.iter().map(|name| format!("without {name}\n")));
-        format!("{}\n{}", head.chain(names).join(""), self.steps.iter().join(""))
+        let gap = if self.steps.is_empty() { "" } else { "\n" };
+        format!("{}{gap}{}", head.chain(names).join(""), self.steps.iter().join(""))
     }
 }

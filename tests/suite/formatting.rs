@@ -63,8 +63,7 @@ fn littered(text: &str, rng: &mut Rng, rarity: usize) -> String {
         for (previous, next) in format!(" {code} ").chars().tuple_windows() {
             is_quoted ^= previous == '"';
             let is_between = [previous, next].iter().any(|&side| " ()[]{},;".contains(side));
-            // `not in` is one token.
-            if is_between && !is_quoted && !littered.trim_end().ends_with("not") && rng.usize(..rarity) == 0 {
+            if is_between && !is_quoted && rng.usize(..rarity) == 0 {
                 littered += &rng.choice(LITTER).unwrap().replace('N', &littered.len().to_string());
             }
             littered.push(next);

@@ -11,6 +11,7 @@ fn the_starter_is_tidy_and_learns() {
     folder.run("fmt --check release").ok();
     assert_eq!(folder.run("test release --json").json()["passed"], 2);
     folder.run("learn release/release.theory --examples release/examples.jsonl --out out --max-tested 100").ok();
+    folder.run("fmt --check out").ok();
     let learned: Json = folder.read("out/frontier.json").parse().unwrap();
     let points = learned["frontier"].as_array().unwrap();
     let is_good = |point: &Json| point["regret"].as_f64().unwrap() < 0.1 && point["assumptions"][0].is_string();
