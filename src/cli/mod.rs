@@ -7,6 +7,7 @@ mod completions;
 mod derivation;
 mod derive;
 mod diff;
+mod discover;
 mod distribution;
 mod estimate;
 mod explain;
@@ -28,6 +29,8 @@ mod serve;
 mod simplify;
 mod snapshot;
 mod test;
+mod tracing;
+mod verifying;
 mod watch;
 
 use std::io::{self, Read, Write};
@@ -74,6 +77,7 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Derive(derive) => derive::derive(&derive, &options),
         Command::Induce(induce) => induce::induce(&induce, &options),
         Command::Simplify(simplify) => simplify::simplify(&simplify, &options),
+        Command::Discover(discover) => discover::discover(&discover, &options),
         Command::Learn(learn) => learn::learn(&learn, &options),
         Command::Explain(explain) => explain::explain(&explain, &options),
         Command::Build { theory, out } => build::build(&theory, &out, &options),

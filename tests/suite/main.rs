@@ -1,13 +1,18 @@
 //! All the tests, in one program so that they link once.
 
+mod assumptions;
 mod backends;
 mod cases;
+mod checking;
 mod commands;
 mod derivations;
 mod diagnostics;
+mod discovering;
 mod editors;
 mod equal_values;
+mod equalities;
 mod executables;
+mod fitting;
 mod formatting;
 mod generate;
 mod goals;
@@ -18,6 +23,7 @@ mod language_server;
 mod laws;
 mod learning;
 mod packaging;
+mod preservation;
 mod printing;
 mod rules;
 mod sampling;
