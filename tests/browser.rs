@@ -19,7 +19,7 @@ decide route = argmin(expect(delay(r)) for r in Road)";
 const MARKUP: &str = "<img id=planted src=x><b>&amp;";
 
 /// Shows the report at two widths, with everything opened, and prints what it finds there.
-const VIEWER: &str = r#"<!doctype html><body>
+const VIEWER: &str = r##"<!doctype html><body>
 <iframe src="out/report.html" width="360"></iframe><iframe src="out/report.html" width="1280"></iframe>
 <script>
 onload = () => {
@@ -42,7 +42,7 @@ onload = () => {
   const escaped = sign => "\\u" + sign.charCodeAt(0).toString(16).padStart(4, "0");
   document.body.textContent = "SEEN" + JSON.stringify(seen).replace(/[<>&]/g, escaped) + "SEEN";
 };
-</script>"#;
+</script>"##;
 
 fn in_chromium(folder: &Folder) -> Json {
     folder.write("viewer.html", VIEWER);

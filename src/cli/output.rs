@@ -25,7 +25,8 @@ pub fn stamped_markup(command: &str, text: &str) -> String {
 
 pub fn is_stamped(command: &str, bytes: &[u8]) -> bool {
     let text = crate::syntax::decode(bytes.to_vec()).replace("\r\n", "\n");
-    text.split_once('\n').is_some_and(|(_, rest)| [stamped(command, rest), stamped_markup(command, rest)].contains(&text))
+    text.split_once('\n')
+        .is_some_and(|(_, rest)| [stamped(command, rest), stamped_markup(command, rest)].contains(&text))
 }
 
 /// The folder that `path` is in, which is made if need be.

@@ -82,7 +82,8 @@ impl Final<'_> {
         let mut held_out = score_on(&self.held_out)?;
         if let Some(arena) = self.arena {
             let simulation = arena.simulation(derived).ok()?;
-            let episodes = simulation.play(&simulation.compile().ok()?, arena.measured(), &arena.limits(self.limits)).ok()?;
+            let episodes =
+                simulation.play(&simulation.compile().ok()?, arena.measured(), &arena.limits(self.limits)).ok()?;
             let errors = episodes.into_iter().map(|episode| episode.0).collect_vec();
             held_out = Score { examples: errors.len(), error: mean(&errors), error_unforced: None, errors, ..held_out };
         }

@@ -203,7 +203,16 @@ pub fn learn(
         Point { theory, steps: table.script_of(choice), score, treatments, worst }
     };
     let points = last.thinned(found).into_iter().map(point).collect();
-    Ok(Frontier { points, tree: table.tree(), measure, counts, held_out: track.held_out, finished, by_candidates, by_examples })
+    Ok(Frontier {
+        points,
+        tree: table.tree(),
+        measure,
+        counts,
+        held_out: track.held_out,
+        finished,
+        by_candidates,
+        by_examples,
+    })
 }
 
 /// The numbers up to `count` in a random order: those to hold out, and the rest.

@@ -67,8 +67,12 @@ pub fn header(frontier: &Frontier) -> Vec<String> {
 
 pub fn row(frontier: &Frontier, index: usize, best: Option<usize>) -> Vec<String> {
     let Point { score, theory, .. } = &frontier.points[index];
-    let mut row =
-        vec![point_name(index), format!("{:.0}", score.cost()), show_time(score.seconds), format!("{:.3}", score.error)];
+    let mut row = vec![
+        point_name(index),
+        format!("{:.0}", score.cost()),
+        show_time(score.seconds),
+        format!("{:.3}", score.error),
+    ];
     row.extend(score.regret.map(|regret| format!("{regret:.3}")));
     row.extend([
         score.interval(frontier.measure).map(|[low, high]| format!("{low:.3} to {high:.3}")).unwrap_or_default(),
@@ -92,7 +96,8 @@ pub fn table(frontier: &Frontier, best: Option<usize>, folder: &Path) -> String 
     table.load_style(presets::NOTHING).set_header(header(frontier));
     table.add_rows((0..frontier.points.len()).map(|index| row(frontier, index, best)));
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let (counts, places) = (frontier.counts, frontier.points.iter().map(|own| (own.score.cost(), own.score.loss(frontier.measure))));
+    let (counts, places) =
+        (frontier.counts, frontier.points.iter().map(|own| (own.score.cost(), own.score.loss(frontier.measure))));
     let mut lines = vec![
         format!("{}\n\n{}{}", table.trim_fmt(), sketch(&places.collect_vec(), best), basis(frontier)),
         format!(

@@ -126,7 +126,8 @@ pub fn learn(args: &Learn, options: &Options) -> Verdict {
     let heading = args.objective.as_ref().map(|_| command_line()).unwrap_or_default();
     let scripts = scripts(&args.out, &frontier, script);
     let title = args.theory.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let report = Report { title, frontier: &frontier, best, scripts: &scripts, cases: episodes.as_ref().or(file.as_ref()) };
+    let report =
+        Report { title, frontier: &frontier, best, scripts: &scripts, cases: episodes.as_ref().or(file.as_ref()) };
     write(&args.out, &report, &heading, &summary, &inputs)?;
     say(if options.json { format!("{summary}\n") } else { table(&frontier, best, &args.out) })?;
     if best.is_none() {
@@ -183,7 +184,11 @@ fn scripts(folder: &Path, frontier: &Frontier, head: &Script) -> Vec<String> {
         let [path, folder] = [path, folder].map(|own| own.canonicalize().unwrap_or_else(|_| own.into()));
         pathdiff::diff_paths(&path, folder).unwrap_or(path)
     };
-    frontier.points.iter().map(|point| Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder)).collect()
+    frontier
+        .points
+        .iter()
+        .map(|point| Script { steps: point.steps.clone(), ..head.clone() }.text(from_folder))
+        .collect()
 }
 
 /// Every file is written in full before any takes the place of an earlier one.

@@ -16,7 +16,9 @@ pub fn sketch(places: &[(f64, f64)], best: Option<usize>) -> String {
     if places.len() < FEWEST_POINTS {
         return String::new();
     }
-    let cell = |value: f64, from: f64, to: f64, cells: usize| ((value - from) / (to - from) * (cells - 1) as f64).round() as usize;
+    let cell = |value: f64, from: f64, to: f64, cells: usize| {
+        ((value - from) / (to - from) * (cells - 1) as f64).round() as usize
+    };
     let mut grid = [[' '; COLUMNS]; ROWS];
     // The best comes last, so that no other hides it.
     for (at, &(cost, loss)) in places.iter().enumerate().sorted_by_key(|own| best == Some(own.0)) {
@@ -25,9 +27,20 @@ pub fn sketch(places: &[(f64, f64)], best: Option<usize>) -> String {
     }
     let rows = grid.iter().enumerate().map(|(at, row)| {
         let loss = [(0, first.1), (ROWS - 1, last.1)].into_iter().find(|end| end.0 == at);
-        format!("{:>8} |{}\n", loss.map(|end| format!("{:.3}", end.1)).unwrap_or_default(), String::from_iter(row).trim_end())
+        format!(
+            "{:>8} |{}\n",
+            loss.map(|end| format!("{:.3}", end.1)).unwrap_or_default(),
+            String::from_iter(row).trim_end()
+        )
     });
     let [least, most] = [first.0, last.0].map(|cost| figure(cost.round(), 3));
     let middle = COLUMNS - least.len() - most.len();
-    format!("{}{:9}+{}\n{:10}{least}{:^middle$}{most}\n\n", rows.format(""), "", "-".repeat(COLUMNS), "", "ticks, on a log scale")
+    format!(
+        "{}{:9}+{}\n{:10}{least}{:^middle$}{most}\n\n",
+        rows.format(""),
+        "",
+        "-".repeat(COLUMNS),
+        "",
+        "ticks, on a log scale"
+    )
 }

@@ -4,7 +4,7 @@ use plotters::coord::ranged1d::ValueFormatter;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use crate::cli::charts::{COLOURS, FONT, Drawn, range, svg};
+use crate::cli::charts::{COLOURS, Drawn, FONT, range, svg};
 use crate::cli::figures::figure;
 use crate::learn::{Frontier, Lesson};
 use crate::syntax::Diagnostic;
@@ -13,6 +13,9 @@ const SIZE: (u32, u32) = (520, 340);
 
 /// How many times beyond its least and greatest value a logarithmic axis goes.
 const MARGIN: f64 = 1.6;
+
+/// A level line gets an axis that reaches this share above and below it.
+const FLATTEST: f64 = 0.05;
 
 type Chart<'c, 's, X> = ChartContext<'c, SVGBackend<'s>, Cartesian2d<X, RangedCoordf64>>;
 
@@ -24,11 +27,10 @@ fn axes<'c, 's: 'c>(
 ) -> Drawn<Chart<'c, 's, impl Ranged<ValueType = f64> + ValueFormatter<f64> + use<>>> {
     let extreme = |pick: fn(f64, f64) -> f64| points.iter().map(|point| point.0).reduce(pick).unwrap_or(1.0);
     let span = (extreme(f64::min) / MARGIN..extreme(f64::max) * MARGIN).log_scale();
-    let mut chart = ChartBuilder::on(page)
-        .margin(14)
-        .x_label_area_size(44)
-        .y_label_area_size(62)
-        .build_cartesian_2d(span, range(points.iter().map(|point| point.1)))?;
+    let mut chart = ChartBuilder::on(page).margin(14).x_label_area_size(44).y_label_area_size(76).build_cartesian_2d(
+        span,
+        range(points.iter().flat_map(|point| [1.0 - FLATTEST, 1.0 + FLATTEST].map(|own| own * point.1))),
+    )?;
     chart
         .configure_mesh()
         .max_light_lines(0)

@@ -107,7 +107,12 @@ impl Report<'_> {
 
     fn tree(&self) -> Markup {
         let Frontier { tree, points, .. } = self.frontier;
-        let is_last = |at: usize| tree[at + 1..].iter().find(|later| later.depth <= tree[at].depth).is_none_or(|later| later.depth < tree[at].depth);
+        let is_last = |at: usize| {
+            tree[at + 1..]
+                .iter()
+                .find(|later| later.depth <= tree[at].depth)
+                .is_none_or(|later| later.depth < tree[at].depth)
+        };
         let mut stems = Vec::new();
         let mut twig = |at: usize| {
             let Some(above) = tree[at].depth.checked_sub(1) else { return String::new() };
