@@ -160,6 +160,7 @@ fn undefined_variables_are_set_by_what_leaves_them_one_value() {
 
 #[test]
 fn errors_at_run_time() {
+    assert_errors("random wide: 1..6 ~ uniform(0..9)", &[("expect(wide)", "`wide`")]);
     assert_errors(
         "random die: 1..6 ~ uniform  const loop: Int = loop + 1  fn down(n: Int): Int = down(n - 1)",
         &[

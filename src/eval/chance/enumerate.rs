@@ -21,6 +21,10 @@ use crate::theory::{Query, QueryKind, Value, VariableId, real};
 /// How many worlds are added up before their sum joins the total, so that tiny chances are not lost in it.
 const BATCH: u64 = 4096;
 
+/// Under a limit, enumeration stops after this many worlds if they suggest that there are so many times too many.
+const PROBED_WORLDS: u64 = 2000;
+const HOPELESS: f64 = 1e4;
+
 impl<'t> Machine<'t> {
     /// `None` if there are more than the `most` worlds.
     pub(super) fn enumerate(
@@ -47,6 +51,9 @@ impl<'t> Machine<'t> {
             worlds += 1;
             if worlds % BATCH == 0 {
                 total += std::mem::replace(&mut batch, Weight::ZERO);
+            }
+            if most < u64::MAX && worlds == PROBED_WORLDS && machine.world().likely_count() > HOPELESS * most as f64 {
+                worlds = u64::MAX;
             }
             Ok(if worlds > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;

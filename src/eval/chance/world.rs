@@ -101,6 +101,11 @@ impl World {
         self.trail[self.draws - 1].0
     }
 
+    /// How many worlds there would be, if all took as many draws as this one.
+    pub fn likely_count(&self) -> f64 {
+        self.trail.iter().map(|draw| draw.1 as f64).product()
+    }
+
     /// Moves on to the next world, if there is one.
     fn advance(&mut self) -> bool {
         while let Some((taken, count)) = self.trail.pop() {

@@ -181,14 +181,9 @@ impl<'t> Grounder<'_, 't> {
             }
             _ => list,
         };
-        if draw
-            .node
-            .0
-            .args
-            .last()
-            .map(over)
-            .is_some_and(|list| matches!(list.kind, Kind::Apply(Primitive::Values)) && list.ty.element() == ty)
-        {
+        if draw.node.0.args.last().map(over).is_some_and(|list| {
+            matches!(list.kind, Kind::Apply(Primitive::Values | Primitive::Range)) && list.ty.element() == ty
+        }) {
             return Ok(true);
         }
         let mut values = args[..args.len() - usize::from(draw.symmetry.is_some())].iter().step_by(2);
