@@ -26,7 +26,7 @@ const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.0
 /// The work of fitting weights and inducing formulas, for each unit of climbing. Under an objective it is more, since
 /// noisy episodes say more about many weights at once than about one change.
 const FITTING_SHARE: f64 = 0.25;
-const TUNING_SHARE: f64 = 1.5;
+const TUNING_SHARE: f64 = 0.6;
 
 /// How many seeds have weights fitted to them, on the frontier or not.
 const FITTED_SEEDS: usize = 3;

@@ -52,7 +52,7 @@ const HELD_OUT_SHARE: usize = 4;
 const MAX_SHOWN_EXCESS: f64 = 2.5;
 
 /// Under an objective, the shares of the candidates and of the time that go on imitating the examples first.
-const IMITATED_CANDIDATES: f64 = 0.6;
+const IMITATED_CANDIDATES: f64 = 0.4;
 const IMITATED_TIME: f64 = 0.3;
 
 /// How many episodes are played before the search, to see what they are like.
