@@ -22,6 +22,8 @@ mod language;
 mod language_server;
 mod laws;
 mod learning;
+#[cfg(unix)]
+mod manual;
 mod packaging;
 mod preservation;
 mod printing;
