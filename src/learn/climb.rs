@@ -7,6 +7,7 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interval::mean;
 use super::moves::{self, Move};
 use super::race::{Equivalence, Outcome, Rivals, Track};
 use super::search::{Finisher, Search};
@@ -27,6 +28,9 @@ const CLIMBERS: [(f64, f64); 4] = [(0.002, 0.5), (0.008, 0.2), (0.02, 0.2), (0.0
 /// noisy episodes say more about many weights at once than about one change.
 const FITTING_SHARE: f64 = 0.25;
 const TUNING_SHARE: f64 = 0.6;
+
+/// Fitting takes about as long as this many runs over the examples.
+const FITTING_RUNS: f64 = 20.0;
 
 /// How many seeds have weights fitted to them, on the frontier or not.
 const FITTED_SEEDS: usize = 3;
@@ -63,19 +67,26 @@ impl Track<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Stone {
+    choice: ChoiceId,
+    loss: f64,
+    cost: f64,
+}
+
 struct Climbers<'c, 's, 't> {
     search: &'c mut Search<'s, 't>,
     /// The theories whose neighbours have all been tried.
     exhausted: FxHashSet<ChoiceId>,
     /// Those that weights have been fitted to.
     fitted: FxHashSet<ChoiceId>,
-    /// The best seeds that have had no weights fitted, last first. A seed keeps the most terms to weigh, and may be
+    /// The best seeds that have had no weights fitted. A seed keeps the most terms to weigh, and may be
     /// off the frontier until they are.
-    unfitted: Vec<ChoiceId>,
+    unfitted: Vec<Stone>,
     /// They take turns with the frontier.
     took_seed: bool,
-    /// The theories that could be run, with their losses, to go on from when the frontier has no neighbours left.
-    stones: Vec<(f64, ChoiceId)>,
+    /// The theories that could be run, to go on from when the frontier has no neighbours left.
+    stones: Vec<Stone>,
     /// How many of those have been used since the frontier last had any.
     stones_used: usize,
     /// What each move last did to the loss, and to the logarithm of the cost.
@@ -96,20 +107,20 @@ impl Search<'_, '_> {
             effects: FxHashMap::default(),
         };
         climbers.sow(seeds);
-        let asks = |seed: &ChoiceId| !dials(climbers.search.table, *seed).is_empty();
-        let best = climbers.stones.iter().sorted_by_key(|stone| OrderedFloat(stone.0)).map(|stone| stone.1);
-        climbers.unfitted = best.filter(asks).take(FITTED_SEEDS).collect_vec().into_iter().rev().collect();
+        let has_dials = |seed: &Stone| !dials(climbers.search.table, seed.choice).is_empty();
+        let best = climbers.stones.iter().copied().sorted_by_key(|stone| OrderedFloat(stone.loss));
+        climbers.unfitted = best.filter(has_dials).take(FITTED_SEEDS).collect();
         let fitting_share = if climbers.search.track.arena.is_some() { TUNING_SHARE } else { FITTING_SHARE };
         let (mut finished, mut work, mut fitting) = (false, [0.0; CLIMBERS.len()], 0.0);
         while !finished && !climbers.search.is_over() {
             let turn = work.iter().position_min_by(|a: &&f64, b| a.total_cmp(b)).expect("there are climbers");
             let ((price, share), before) = (CLIMBERS[turn], climbers.search.work);
             // Fitting waits for its share of what has been spent, as the first theories are soon left behind.
-            if fitting < fitting_share * work[turn] && climbers.fit(CLIMBERS[0].0) {
+            if climbers.fit(CLIMBERS[0].0, fitting_share * work[turn] - fitting) {
                 fitting += climbers.search.work - before;
                 continue;
             }
-            finished = !climbers.climb(price) && !climbers.fit(price);
+            finished = !climbers.climb(price) && !climbers.fit(price, f64::MAX);
             work[turn] += (climbers.search.work - before) / share;
         }
         finished
@@ -135,18 +146,23 @@ impl Climbers<'_, '_, '_> {
         }
     }
 
-    /// Fits weights and formulas to the best theory that has had none. Returns false if there is none near the best.
-    fn fit(&mut self, price: f64) -> bool {
+    /// Fits weights and formulas to the best theory that has had none. Returns false if there is none, or if it would
+    /// take more work than is `due`.
+    fn fit(&mut self, price: f64, due: f64) -> bool {
         let (track, enough) = (self.search.track, self.search.cost_to_beat());
         let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
         let open = useful.enumerate().filter(|(_, point)| !self.fitted.contains(&point.choice));
         let best = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price)));
-        self.unfitted.retain(|seed| !self.fitted.contains(seed) && enough.is_none());
-        let (parent, root, may_gain) = match (best, self.unfitted.last()) {
+        self.unfitted.retain(|seed| !self.fitted.contains(&seed.choice) && enough.is_none());
+        let affords = |ticks: f64| FITTING_RUNS * ticks * (track.examples.len() as f64) < due;
+        let best = best.filter(|(_, point)| affords(mean(&point.record.ticks)));
+        // A cost in use says little of that on the examples.
+        let seed = self.unfitted.iter().find(|seed| affords(if track.in_use.is_empty() { seed.cost } else { 0.0 }));
+        let (parent, root, may_gain) = match (best, seed) {
             (Some((index, point)), seed) if seed.is_none() || self.took_seed => {
                 (Some(index), point.choice, point.record.loss() > 0.0)
             }
-            (_, Some(&seed)) => (None, seed, true),
+            (_, Some(seed)) => (None, seed.choice, true),
             _ => return false,
         };
         self.took_seed = parent.is_none();
@@ -177,9 +193,11 @@ impl Climbers<'_, '_, '_> {
                     (Some(index), root)
                 }
                 None => {
-                    let open = self.stones.iter().filter(|stone| !self.exhausted.contains(&stone.1));
-                    let stone = open.min_by_key(|stone| OrderedFloat(stone.0));
-                    let Some(&(_, root)) = stone.filter(|_| enough.is_none() && self.stones_used < PATIENCE) else {
+                    let open = self.stones.iter().filter(|stone| !self.exhausted.contains(&stone.choice));
+                    let stone = open.min_by_key(|stone| OrderedFloat(stone.loss));
+                    let Some(&Stone { choice: root, .. }) =
+                        stone.filter(|_| enough.is_none() && self.stones_used < PATIENCE)
+                    else {
                         return false;
                     };
                     (None, root)
@@ -240,8 +258,8 @@ impl Climbers<'_, '_, '_> {
         for ((choice, step), trial) in batch.into_iter().zip(trials) {
             let is_twin = matches!(trial.outcome, Outcome::Merged(Equivalence::Value | Equivalence::Rank));
             let after = self.search.take_in(choice, trial);
-            let loss = after.map(|own| own.0).or(before.filter(|_| is_twin).map(|parent| parent.1));
-            self.stones.extend(loss.map(|loss| (loss, choice)));
+            let figures = after.or(before.filter(|_| is_twin).map(|(_, loss, cost)| (loss, cost)));
+            self.stones.extend(figures.map(|(loss, cost)| Stone { choice, loss, cost }));
             if let Some((step, (parent, loss, cost))) = step.zip(before) {
                 let is_cheaper = after.is_some_and(|after| after.1 < cost);
                 self.search.counts.cheaper_refinements +=
