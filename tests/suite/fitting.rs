@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use crate::support::{Folder, Output, PROGRAM, execute};
+use crate::support::{Folder, Output, PROGRAM, execute, read};
 
 fn lines(count: usize, mut line: impl FnMut(&mut fastrand::Rng) -> Json) -> String {
     let mut rng = fastrand::Rng::with_seed(3);
@@ -115,4 +115,17 @@ fn faulty_objectives() {
     let objectives =
         ["spent > 3", "spend", "expect(offer(1))", "expect(spent, samples: 0)", "spent + 1 div (offer(0) - 3)"];
     insta::assert_snapshot!(objectives.map(|own| by_objective(&folder, own, "--max-tested 5").refusal()).join(""));
+}
+
+#[test]
+fn the_strong_theories_are_unedited_and_answer_their_examples() {
+    for (domain, most) in [("hearts", 0.2), ("scheduling", 0.15)] {
+        let examples = read(&format!("domains/{domain}/examples.jsonl")).lines().take(104).join("\n");
+        let strong = read(&format!("domains/{domain}/strong.theory"));
+        let (stamp, rest) = strong.split_once('\n').unwrap();
+        assert!(stamp.ends_with(&format!("{:08x}.", crc32fast::hash(rest.as_bytes()))), "{domain}");
+        let folder = Folder::with(&[("t.theory", &strong), ("e.jsonl", &examples)]);
+        let score = folder.run("score t.theory --examples e.jsonl --json").json();
+        assert!(score["error"].as_f64().unwrap() < most, "{domain}: {score}");
+    }
 }
