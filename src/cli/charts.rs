@@ -23,7 +23,12 @@ pub type Drawn<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// An axis for these values, with a margin.
 pub fn range(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.map(|value| value.clamp(-1e300, 1e300)).minmax().into_option().unwrap_or_default();
+    let (low, high) = values
+        .filter(|value| !value.is_nan())
+        .map(|value| value.clamp(-1e300, 1e300))
+        .minmax()
+        .into_option()
+        .unwrap_or_default();
     let margin = Some((0.05 * (high - low)).max(1e-6 * high.abs())).filter(|margin| *margin > 1e-300).unwrap_or(1.0);
     low - margin..high + margin
 }

@@ -117,7 +117,9 @@ impl Label {
     pub fn regret(&self, decision: Decision, answer: &Answer) -> Option<f64> {
         let values = self.values.as_ref()?;
         let best = Label::best_value(values, decision);
-        let mean_gap = values.iter().map(|value| (value - best).abs()).sum::<f64>() / values.len() as f64;
-        Some(if mean_gap == 0.0 { 0.0 } else { (values[answer.best[0]] - best).abs() / mean_gap })
+        // Scaled first, so that no difference or sum overflows.
+        let gap = |value: f64| (value / 2.0 - best / 2.0).abs();
+        let mean_gap = values.iter().map(|&value| gap(value) / values.len() as f64).sum::<f64>();
+        Some(if mean_gap == 0.0 { 0.0 } else { gap(values[answer.best[0]]) / mean_gap })
     }
 }

@@ -9,12 +9,15 @@ use rayon::prelude::*;
 use super::{Example, Failure, Label};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
-use crate::eval::{Limits, Machine, Run};
+use crate::eval::{Fault, Limits, Machine, Run};
 use crate::syntax::{Definition, Diagnostic, Expr, Name, Role};
 use crate::theory::{FunctionId, Situation, Symbol, Theory, Value};
 
 /// Each thread takes episodes this many at a time.
 const CHUNK: usize = 12;
+
+/// Outcomes are kept in single precision, and squared.
+const MAX_OUTCOME: f64 = 1e18;
 
 /// How many situations are taken from play, to measure cost and compare values on, and the most from one episode.
 const SITUATIONS: usize = 192;
@@ -93,7 +96,12 @@ impl<'s> Simulation<'s> {
                 machine.evaluate(self.outcome, inputs)
             }
         };
-        Ok((outcome?.number() as f32, machine.clock().iter().sum()))
+        match outcome?.number() {
+            outcome if outcome.abs() <= MAX_OUTCOME => Ok((outcome as f32, machine.clock().iter().sum())),
+            outcome => {
+                Err(Fault::mistake(format!("the objective is {outcome:e}, and must be within {MAX_OUTCOME:e} of 0")))
+            }
+        }
     }
 
     /// On all threads. The fault is the earliest, and is about the set of inputs that it came from.
@@ -108,7 +116,7 @@ impl<'s> Simulation<'s> {
         itertools::process_results(chunks.collect::<Vec<_>>(), |chunks| chunks.flatten().collect())
     }
 
-    fn failure(&self, number: usize, fault: Box<crate::eval::Fault>) -> Failure {
+    fn failure(&self, number: usize, fault: Box<Fault>) -> Failure {
         Failure::Episode(number % self.objective.inputs.len(), fault)
     }
 

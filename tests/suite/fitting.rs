@@ -110,6 +110,16 @@ fn each_line_of_inputs_is_an_episode() {
 }
 
 #[test]
+fn huge_numbers_are_refused_or_drawn() {
+    let example =
+        |_: &mut _| json!({"prices": [1, 2, 3, 4], "risks": [0, 0, 0, 0], "values": [1e308, -1e308, 1e308, 0]});
+    let folder = Folder::with(&[("t.theory", SHOPPING), ("e.jsonl", &lines(8, example))]);
+    assert!(by_objective(&folder, "spent * 1e300", "--max-tested 5").refusal().contains("must be within 1e18"));
+    let summary = folder.run("learn t.theory --examples e.jsonl --out out --max-tested 5 --json").json();
+    assert!(summary["frontier"][0]["regret"].is_f64() && folder.read("out/report.html").contains("<svg"), "{summary}");
+}
+
+#[test]
 fn faulty_objectives() {
     let folder = Folder::with(&[("t.theory", SHOPPING)]);
     let objectives =
