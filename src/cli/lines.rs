@@ -96,8 +96,10 @@ impl Examples {
         let text = read_text(path)?;
         let is_labelled =
             |text: &str| lines("", 1, text).any(|line| line.fields().is_ok_and(|fields| Label::is_among(&fields)));
+        let sorted = text.lines().map(|line| (line, is_labelled(line))).collect_vec();
         // The lines left out stay as blanks, so that the others keep their numbers.
-        let part = |wanted| text.lines().map(|line| if is_labelled(line) == wanted { line } else { "" }).join("\n");
+        let part =
+            |wanted| sorted.iter().map(|&(line, has_label)| if has_label == wanted { line } else { "" }).join("\n");
         let [labelled, others] =
             [true, false].map(|wanted| Some(part(wanted)).filter(|part| lines("", 1, part).next().is_some()));
         let examples =

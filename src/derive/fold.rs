@@ -212,8 +212,7 @@ fn numbered(parameters: impl Iterator<Item = (Name, Type)>) -> Vec<(Op, Type)> {
 
 impl Scoped for Folder<'_, '_> {
     fn bind(&mut self, variable: &Expr, binding: Binding) -> Expr {
-        self.scope.push((variable.op(), self.table.rewriter.type_of_bound(binding, &self.scope)));
-        variable.clone()
+        self.table.rewriter.bind(&mut self.scope, variable, binding)
     }
 
     fn unbind(&mut self, count: usize) {

@@ -49,15 +49,15 @@ impl Table<'_> {
         uses.filter(|used| self.original().variable_id(*used).is_some() || self.costly.contains(used))
     }
 
-    /// What the theory that `root` derives does with each branch of the tree.
-    pub fn treatments(&self, root: ChoiceId, derived: &Derived) -> Vec<Treatment> {
+    /// What the theory that `root` derives does with each branch of the `tree`.
+    pub fn treatments(&self, tree: &[Branch], root: ChoiceId, derived: &Derived) -> Vec<Treatment> {
         let choices = self.all_below(root).into_iter().map(|id| self.choice(id));
         let choices = choices.filter(|choice| choice.pick != Pick::Recur);
         let uses = choices.filter_map(|choice| Some((self.subject(choice.site).name()?, self.version(choice)?)));
         let uses = uses.into_group_map();
         let defined = derived.items.iter().filter_map(Item::definition).filter(|own| own.body.is_some());
         let kept = defined.map(|own| own.name).collect::<IndexSet<_>>();
-        let treatment = |Branch { name, depth, .. }| {
+        let treatment = |&Branch { name, depth, .. }: &Branch| {
             let versions = uses.get(&name).map_or(&[][..], Vec::as_slice);
             let unfolded = versions.iter().filter(|version| version.unfolds()).count();
             match (unfolded, versions.len() - unfolded) {
@@ -69,6 +69,6 @@ impl Table<'_> {
                 _ => Treatment::Mixed,
             }
         };
-        self.tree().into_iter().map(treatment).collect()
+        tree.iter().map(treatment).collect()
     }
 }

@@ -88,8 +88,7 @@ impl Tabulator<'_> {
 
 impl Scoped for Tabulator<'_> {
     fn bind(&mut self, variable: &Expr, binding: Binding) -> Expr {
-        self.scope.push((variable.op(), self.rewriter.type_of_bound(binding, &self.scope)));
-        variable.clone()
+        self.rewriter.bind(&mut self.scope, variable, binding)
     }
 
     fn unbind(&mut self, count: usize) {

@@ -94,6 +94,14 @@ struct Climbers<'c, 's, 't> {
 }
 
 impl Search<'_, '_> {
+    /// The point of the frontier that a climber likes best, and its position, of those that are of use and not `done`.
+    fn best_besides(&self, done: &FxHashSet<ChoiceId>, price: f64) -> Option<(usize, &Finisher)> {
+        let enough = self.cost_to_beat();
+        let useful = self.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
+        let open = useful.enumerate().filter(|(_, point)| !done.contains(&point.choice));
+        open.min_by_key(|(_, point)| OrderedFloat(self.track.merit(point, price)))
+    }
+
     /// Returns whether it ran out of neighbours to try.
     pub fn climb(&mut self, seeds: Vec<ChoiceId>) -> bool {
         let mut climbers = Climbers {
@@ -150,9 +158,7 @@ impl Climbers<'_, '_, '_> {
     /// take more work than is `due`.
     fn fit(&mut self, price: f64, due: f64) -> bool {
         let (track, enough) = (self.search.track, self.search.cost_to_beat());
-        let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
-        let open = useful.enumerate().filter(|(_, point)| !self.fitted.contains(&point.choice));
-        let best = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price)));
+        let best = self.search.best_besides(&self.fitted, price);
         self.unfitted.retain(|seed| !self.fitted.contains(&seed.choice) && enough.is_none());
         let affords = |ticks: f64| FITTING_RUNS * ticks * (track.examples.len() as f64) < due;
         let best = best.filter(|(_, point)| affords(mean(&point.record.ticks)));
@@ -184,9 +190,7 @@ impl Climbers<'_, '_, '_> {
         let track = self.search.track;
         loop {
             let enough = self.search.cost_to_beat();
-            let useful = self.search.frontier.iter().take_while(|point| enough.is_none_or(|cost| point.cost <= cost));
-            let open = useful.enumerate().filter(|(_, point)| !self.exhausted.contains(&point.choice));
-            let best = open.min_by_key(|(_, point)| OrderedFloat(track.merit(point, price)));
+            let best = self.search.best_besides(&self.exhausted, price);
             let (parent, root) = match best.map(|(index, point)| (index, point.choice)) {
                 Some((index, root)) => {
                     self.stones_used = 0;

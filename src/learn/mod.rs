@@ -197,22 +197,14 @@ pub fn learn(
     if settings.space.is_none() {
         last.settle(table, &mut found);
     }
+    let tree = table.tree();
     let point = |Measured { choice, score, .. }| {
         let theory = table.derive(choice);
-        let (treatments, worst) = (table.treatments(choice, &theory), last.worst(&theory, &score, examples));
+        let (treatments, worst) = (table.treatments(&tree, choice, &theory), last.worst(&theory, &score, examples));
         Point { theory, steps: table.script_of(choice), score, treatments, worst }
     };
     let points = last.thinned(found).into_iter().map(point).collect();
-    Ok(Frontier {
-        points,
-        tree: table.tree(),
-        measure,
-        counts,
-        held_out: track.held_out,
-        finished,
-        by_candidates,
-        by_examples,
-    })
+    Ok(Frontier { points, tree, measure, counts, held_out: track.held_out, finished, by_candidates, by_examples })
 }
 
 /// The numbers up to `count` in a random order: those to hold out, and the rest.

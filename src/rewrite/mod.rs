@@ -162,6 +162,12 @@ impl<'t> Rewriter<'t> {
         Graph::new(self, Goal::new(term, scope)).steps(self.rules.identities())
     }
 
+    /// Brings `variable` into `scope` with the type of what it is bound to, for a traversal that keeps its name.
+    pub fn bind(&self, scope: &mut Vec<(Op, Type)>, variable: &Expr, binding: Binding) -> Expr {
+        scope.push((variable.op(), self.type_of_bound(binding, scope)));
+        variable.clone()
+    }
+
     pub fn type_of_bound(&self, binding: Binding, scope: &Scope) -> Type {
         let ty = match binding {
             Binding::Let(value) => self.type_of(value, scope),

@@ -74,8 +74,7 @@ struct Answering<'a> {
 
 impl Scoped for Answering<'_> {
     fn bind(&mut self, variable: &Expr, binding: Binding) -> Expr {
-        self.scope.push((variable.op(), self.rewriter.type_of_bound(binding, &self.scope)));
-        variable.clone()
+        self.rewriter.bind(&mut self.scope, variable, binding)
     }
 
     fn unbind(&mut self, count: usize) {
