@@ -1,23 +1,35 @@
-//! Turns a correct but too-slow model into a fast heuristic, and a table of examples into a formula.
-//!
-//! Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `induce`,
-//! `verify`, `simplify`, `discover`, `derive`, `learn`, `cli`. `docs/architecture.md` is the map. The command line is the
-//! stable interface; these modules are public for the tests and benchmarks, and change freely.
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
 
-pub mod cli;
-pub mod compile;
-pub mod derive;
-pub mod discover;
+// Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `induce`,
+// `verify`, `simplify`, `discover`, `derive`, `learn`, `jobs`, and then `library` and `cli`. `docs/architecture.md` is
+// the map.
+mod cli;
+mod compile;
+mod derive;
+mod discover;
 mod error;
-pub mod eval;
-pub mod induce;
-pub mod learn;
-mod model;
-pub mod rewrite;
-pub mod simplify;
-pub mod syntax;
-pub mod theory;
-pub mod verify;
+mod eval;
+mod induce;
+mod jobs;
+mod learn;
+mod library;
+mod rewrite;
+mod simplify;
+mod syntax;
+mod theory;
+mod verify;
 
+#[cfg(test)]
+#[path = "../tests/inside/mod.rs"]
+mod tests;
+
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+#[path = "../tests/fuzz/targets.rs"]
+pub mod fuzz;
+
+#[doc(hidden)]
+pub use cli::main;
 pub use error::Error;
-pub use model::Model;
+pub use library::{Answer, Decider, Examples, Formula, Formulas, Frontier, Goal, Model, Options, Point, Table, Target};

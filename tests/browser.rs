@@ -1,6 +1,9 @@
 //! `report.html` in a browser. It needs `chromium` on the path, and runs only by `cargo test --test browser`.
 
 #[allow(dead_code)]
+#[path = "suite/common.rs"]
+mod common;
+#[allow(dead_code, unused_imports)]
 #[path = "suite/support.rs"]
 mod support;
 

@@ -1,21 +1,15 @@
-//! The commands and their options.
+//! The commands and their arguments.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use bytesize::ByteSize;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
 use super::fmt::Fmt;
 use super::induce::Induce;
 use super::learn::Learn;
+use super::terminal::Terminal;
 use super::test::Test;
-use crate::Error;
-use crate::derive::Strategy;
-use crate::eval::{Limits, STACK_SIZE};
-use crate::syntax::{Diagnostic, Name};
-use crate::theory::{Category, Decision, Theory, Type, Value};
+use crate::jobs::{Options, SearchOptions, StrategyName};
 
 /// Turns a correct but too-slow model into a fast heuristic, and a table of examples into a formula.
 #[derive(Parser)]
@@ -36,6 +30,12 @@ pub struct Executable {
     pub values: bool,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Options {
+    pub(super) fn at_terminal(self) -> Self {
+        Options { front: &Terminal, ..self }
+    }
 }
 
 #[derive(Subcommand)]
@@ -163,40 +163,6 @@ pub struct Simplify {
 }
 
 #[derive(Args)]
-pub struct SearchOptions {
-    /// The type of the numbers [default: the narrowest that suits]
-    #[arg(long = "type", value_name = "TYPE", value_enum)]
-    pub ty: Option<TypeName>,
-    /// Operators and constants in order of preference, such as and,or,shl,0,1,31
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
-    pub primitives: Option<String>,
-    /// The most operators, or with --order depth the most levels
-    #[arg(long, value_name = "N", alias = "max-depth")]
-    pub max_size: Option<usize>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum TypeName {
-    Real,
-    Int,
-    Bool,
-    U32,
-    U64,
-}
-
-impl From<TypeName> for Type {
-    fn from(name: TypeName) -> Self {
-        match name {
-            TypeName::Real => Type::Real,
-            TypeName::Int => Type::Int,
-            TypeName::Bool => Type::Bool,
-            TypeName::U32 => Type::U32,
-            TypeName::U64 => Type::U64,
-        }
-    }
-}
-
-#[derive(Args)]
 pub struct Explain {
     /// A theory that `learn` wrote, or a script
     #[arg(value_name = "THEORY")]
@@ -209,138 +175,7 @@ pub struct Explain {
     pub examples: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum StrategyName {
-    /// Every variable with and without an if-known test
-    Full,
-    /// An if-known test only where the givens can mention the variable
-    A,
-    /// Only versions that differ in what they take from the givens
-    B,
-}
-
-impl From<StrategyName> for Strategy {
-    fn from(name: StrategyName) -> Self {
-        match name {
-            StrategyName::Full => Strategy::Full,
-            StrategyName::A => Strategy::A,
-            StrategyName::B => Strategy::B,
-        }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Options for every command")]
-pub struct Options {
-    /// Give an input a value
-    #[arg(long, global = true, value_name = "NAME=JSON", value_parser = setting)]
-    pub set: Vec<String>,
-    /// The decision to use, where there are several; for `run` and `build`, a plain `fn` will do
-    #[arg(long, global = true, value_name = "NAME")]
-    pub decide: Option<String>,
-    /// Add these rules to the built-in ones
-    #[arg(long, global = true, value_name = "FILE")]
-    pub rules: Vec<PathBuf>,
-    /// Leave out the rule with this name
-    #[arg(long, global = true, value_name = "RULE")]
-    pub without: Vec<String>,
-    /// Say which rules fired and how often, on standard error
-    #[arg(long, global = true)]
-    pub trace: bool,
-    /// What a tick of each category counts for in a cost, such as calls=5,lookups=2 [default: 1]
-    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', value_parser = weight)]
-    pub weights: Vec<(usize, f64)>,
-    /// Estimate each query from this many worlds; for `learn`, only in labelling
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 53))]
-    pub samples: Option<u64>,
-    /// Decides which worlds are sampled, which examples are held out, and which rows are made up
-    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
-    /// For a search, or for one answer [default: 60, or 10 for induce and simplify]
-    #[arg(long, global = true, value_name = "SECONDS", value_parser = duration)]
-    pub time_limit: Option<Duration>,
-    /// For a search, or for the values that one answer needs, such as 500MB
-    #[arg(long, global = true, value_name = "SIZE", default_value = "1GiB")]
-    pub memory_limit: ByteSize,
-    /// Print results as JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Use the interpreter, and make no machine code
-    #[arg(long, global = true)]
-    pub interpret: bool,
-}
-
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
-
 fn expression(text: &str) -> Result<String, String> {
     let is_flag = text.strip_prefix("--").is_some_and(|rest| rest.starts_with(char::is_alphabetic));
     if is_flag { Err("there is no such option".into()) } else { Ok(text.into()) }
-}
-
-fn setting(text: &str) -> Result<String, String> {
-    if text.contains('=') { Ok(text.into()) } else { Err("write NAME=JSON, as in `--set n=5`".into()) }
-}
-
-pub fn bound(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|bound| *bound >= 0.0).ok_or_else(|| "expected a number that is not negative".into())
-}
-
-fn weight(text: &str) -> Result<(usize, f64), String> {
-    let (name, weight) = text.split_once('=').ok_or("write CATEGORY=WEIGHT, as in `calls=5`")?;
-    let category = Category::NAMES.iter().position(|own| *own == name.trim());
-    let category = category.ok_or_else(|| format!("the categories are {}", Category::NAMES.join(", ")))?;
-    Some((category, bound(weight)?)).filter(|own| own.1.is_finite()).ok_or_else(|| "a weight is finite".into())
-}
-
-/// Seconds, or a time with its unit.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
-        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),
-    }
-}
-
-impl Options {
-    pub fn time_limit(&self) -> Duration {
-        self.time_limit.unwrap_or(DEFAULT_TIME_LIMIT)
-    }
-
-    pub fn limits(&self) -> Limits {
-        let mut limits = Limits { memory: self.memory_limit.as_u64(), ..Limits::default() };
-        self.weights.iter().for_each(|&(category, weight)| limits.weights[category] = weight);
-        limits.sampling.seed = self.seed;
-        limits
-    }
-
-    /// With `--samples` in force.
-    pub fn limits_for_answers(&self) -> Limits {
-        let mut limits = self.limits();
-        limits.sampling.count = self.samples;
-        limits
-    }
-
-    pub fn threads(&self) -> usize {
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-    }
-
-    pub fn pool(&self) -> Result<rayon::ThreadPool, Error> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).stack_size(STACK_SIZE).build();
-        pool.map_err(|error| {
-            Diagnostic::unplaced(format!("cannot start threads: {error}")).hint("try `--threads 1`").into()
-        })
-    }
-
-    pub fn decision(&self, theory: &Theory) -> Result<Decision, Error> {
-        Ok(theory.decision(self.decide.as_deref())?)
-    }
-
-    /// The inputs given by `--set`.
-    pub fn settings(&self, theory: &Theory) -> Result<Vec<(Name, Value)>, Error> {
-        let pairs = self.set.iter().filter_map(|setting| setting.split_once('='));
-        let read = |(name, text): (&str, &str)| theory.read_input(name.trim(), text);
-        Ok(pairs.map(read).collect::<Result<_, _>>()?)
-    }
 }

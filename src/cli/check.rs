@@ -6,13 +6,11 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::args::Options;
-use super::verifying::verify;
 use super::{Verdict, note, say};
-use crate::model::read_rules;
-use crate::syntax::{Diagnostic, Sources, plural};
+use crate::Error;
+use crate::jobs::{Model, Options, read_rules, verify};
+use crate::syntax::{Diagnostic, MAX_MISTAKES, Sources, plural};
 use crate::verify::{self, Kind, Report};
-use crate::{Error, Model};
 
 /// What was found in one file.
 struct Checked {
@@ -69,8 +67,12 @@ impl Checked {
         let found = self.reports.iter().filter_map(|report| report.mistake.as_ref());
         let mistakes = self.mistakes.iter().chain(found).map(|mistake| (mistake, "error")).collect_vec();
         let warnings = self.reports.iter().flat_map(|report| &report.warnings).map(|warning| (warning, "warning"));
-        for (finding, severity) in
-            mistakes.iter().copied().chain(warnings).sorted_by_key(|(own, _)| (own.span.file, own.span.start))
+        for (finding, severity) in mistakes
+            .iter()
+            .copied()
+            .chain(warnings)
+            .sorted_by_key(|(own, _)| (own.span.file, own.span.start))
+            .take(MAX_MISTAKES)
         {
             note(finding.render(&self.sources).replacen("error", severity, 1));
         }

@@ -10,5 +10,5 @@ pub fn completions(shell: Shell) -> Verdict {
     // clap_complete panics if it cannot write, as on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-    say(String::from_utf8_lossy(&script)).map(|()| true)
+    say(script).map(|()| true)
 }

@@ -3,20 +3,21 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::{Derive, Options};
-use super::derivation::Derivation;
+use super::args::Derive;
+use super::tracing::Traced;
 use super::{Verdict, say};
 use crate::derive::{Strategy, Table};
+use crate::jobs::Options;
 use crate::syntax::{Diagnostic, plural};
 
 /// The depth that a space is counted to, where none is given.
 const COUNTED_DEPTH: usize = 4;
 
 pub fn derive(args: &Derive, options: &Options) -> Verdict {
-    let derivation = Derivation::load(Some(&args.theory), args.script.as_deref(), options)?;
+    let derivation = Traced::load(Some(&args.theory), args.script.as_deref(), options)?;
     let mut table = derivation.table(args.strategy.into());
     if args.script.is_some() {
-        let root = table.replay(&derivation.script).map_err(|mistake| derivation.script_error(mistake))?;
+        let root = derivation.replay(&mut table)?;
         let derived = table.derive(root);
         let as_json = || json!({"theory": derived.text(), "assumptions": derived.assumptions_in_words()});
         say(if options.json { format!("{}\n", as_json()) } else { derived.text() })?;

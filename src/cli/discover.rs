@@ -6,31 +6,28 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::{Discover, Options};
-use super::output::{Draft, check_replaceable, folder_for, is_stamped, stamped};
-use super::searching::Searching;
-use super::verifying::guard;
+use super::args::Discover;
+use super::output::{Draft, check_replaceable, is_stamped, stamped};
 use super::{Verdict, note, say};
+use crate::Error;
 use crate::discover::{self, Discovery};
 use crate::induce::Context;
+use crate::jobs::{Model, Options, Searching, guard};
 use crate::rewrite::Rules;
 use crate::syntax::plural;
 use crate::theory::Type;
-use crate::{Error, Model};
 
 const COMMAND: &str = "discover";
 
 pub fn discover(args: &Discover, options: &Options) -> Verdict {
     let started = Instant::now();
-    let mut model = args.theory.as_deref().map_or_else(|| Model::parse("", ""), Model::load)?;
+    let mut model = Model::load_if_any(args.theory.as_deref())?;
     guard(&model, &Rules::default(), options)?;
     let inputs = model.files.iter().map(|file| file.0.clone()).chain(options.rules.iter().cloned()).collect_vec();
-    let replaceable = |path| {
-        check_replaceable(path, |bytes| is_stamped(COMMAND, bytes), &inputs.iter().map(AsRef::as_ref).collect_vec())
-    };
+    let replaceable = |path| check_replaceable(path, |bytes| is_stamped(COMMAND, bytes), &inputs);
     args.out.as_deref().map(replaceable).transpose()?;
 
-    let (searching, set) = (Searching::within(options.time_limit(), options)?, options.settings(&model.theory)?);
+    let (searching, set) = (Searching::within(options.time_limit(), options)?, options.settings(&model)?);
     let (mut context, settings) = (Context::new(&mut model.theory, set), searching.settings(&args.search));
     let (ty, variables) = (args.search.ty.map(Type::from), usize::from(args.variables));
     let found = searching.run(|counters| discover::discover(&mut context, ty, variables, &settings, counters));
@@ -38,8 +35,8 @@ pub fn discover(args: &Discover, options: &Options) -> Verdict {
 
     let text = text(&found, variables);
     if let Some(path) = &args.out {
-        let draft = Draft::new(folder_for(path)?, stamped(COMMAND, &text).as_bytes(), false)?;
-        replaceable(path).and_then(|()| draft.publish(path))?;
+        let draft = Draft::new(path, stamped(COMMAND, &text))?;
+        replaceable(path).and_then(|()| draft.publish())?;
     }
     if options.json {
         let Discovery { rules, complete_to, terms, equalities, left_out, .. } = &found;

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::estimate::Estimate;
 use super::figures::{figure, right_aligned};
+use crate::jobs::{Estimate, chance_of};
 use crate::theory::{Theory, Type, Value};
 
 /// The longest bar, in characters.
@@ -14,12 +14,6 @@ const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"]
 fn bar(share: f64) -> String {
     let eighths = (8.0 * WIDTH * share).round() as usize;
     "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
-}
-
-/// The chance of a value in a list of outcomes.
-pub fn chance_of(value: &Value, outcomes: &Value) -> f64 {
-    let place = outcomes.parts().binary_search_by(|own| own.parts()[0].cmp(value));
-    place.map_or(0.0, |at| outcomes.parts()[at].parts()[1].number())
 }
 
 /// `outcomes` is a list of those of type `ty`.

@@ -5,12 +5,11 @@ use std::fmt::Write;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::{Explain, Options};
-use super::derivation::Derivation;
-use super::lines::Examples;
+use super::args::Explain;
+use super::tracing::Traced;
 use super::{Verdict, say};
-use crate::Model;
 use crate::derive::{Explanation, Strategy};
+use crate::jobs::{Examples, Model, Options};
 use crate::learn::{Blame, blame};
 use crate::syntax::{Diagnostic, plural, print_items};
 
@@ -23,9 +22,9 @@ pub fn explain(args: &Explain, options: &Options) -> Verdict {
             .hint("`learn` writes a script beside each theory; keep the two together")
             .into());
     }
-    let derivation = Derivation::load(args.theory.as_deref(), Some(&script), options)?;
+    let derivation = Traced::load(args.theory.as_deref(), Some(&script), options)?;
     let mut table = derivation.table(Strategy::A);
-    let root = table.replay(&derivation.script).map_err(|mistake| derivation.script_error(mistake))?;
+    let root = derivation.replay(&mut table)?;
     let derived = table.derive(root);
     let printed = |model: &Model| print_items(&model.theory.items);
     let is_derived =

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::args::Options;
 use super::diff::diff;
 use super::folder::files_in;
 use super::output::Draft;
-use super::{Verdict, note, say, say_bytes, standard_input_bytes};
+use super::{Verdict, note, say, terminal};
 use crate::Error;
+use crate::jobs::{Options, Size, read_bytes};
 use crate::syntax::{Diagnostic, Language, Sources, decode, encode_like, format};
 
 #[derive(Args)]
@@ -27,11 +27,11 @@ pub struct Fmt {
 
 pub fn fmt(args: &Fmt, options: &Options) -> Verdict {
     if args.paths.iter().all(|path| path == Path::new("-")) {
-        let (name, before) = (&args.stdin_name, standard_input_bytes()?);
+        let (name, before) = (&args.stdin_name, terminal::standard_input(Size::SOURCE)?);
         let after = formatted(name, &before)?;
         return match args.check {
             true => say(changes(name, &before, &after)).map(|()| before == after),
-            false => say_bytes(&after).map(|()| true),
+            false => say(after).map(|()| true),
         };
     }
     let mut files = Vec::new();
@@ -54,7 +54,7 @@ pub fn fmt(args: &Fmt, options: &Options) -> Verdict {
 
 /// What to say of the file, unless it is formatted already.
 fn format_file(path: &Path, only_check: bool) -> Result<Option<String>, Error> {
-    let before = std::fs::read(path).map_err(Error::file("read", path))?;
+    let before = read_bytes(path, Size::SOURCE).map_err(Error::file("read", path))?;
     match formatted(path, &before)? {
         after if after == before => Ok(None),
         after if only_check => Ok(Some(changes(path, &before, &after))),

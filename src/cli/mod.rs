@@ -5,12 +5,10 @@ mod build;
 mod charts;
 mod check;
 mod completions;
-mod derivation;
 mod derive;
 mod diff;
 mod discover;
 mod distribution;
-mod estimate;
 mod explain;
 mod figures;
 mod fmt;
@@ -18,28 +16,26 @@ mod folder;
 mod induce;
 mod label;
 mod learn;
-mod lines;
 mod lsp;
 mod new;
 mod output;
 mod run;
 mod sample;
 mod score;
-mod searching;
 mod serve;
 mod simplify;
 mod snapshot;
+mod terminal;
 mod test;
 mod tracing;
-mod verifying;
-mod watch;
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use self::args::{Cli, Command};
+use self::terminal::{note, say};
 use crate::Error;
 use crate::compile::Payload;
 use crate::eval::with_stack;
@@ -47,6 +43,7 @@ use crate::eval::with_stack;
 /// Whether a command that ran to its end found all well.
 type Verdict = Result<bool, Error>;
 
+/// The `pollyanna` program.
 pub fn main() -> ExitCode {
     let verdict = with_stack(|| match Payload::own() {
         Some(payload) => build::run_executable(payload),
@@ -65,6 +62,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Cli { command, options }: Cli) -> Verdict {
+    let options = options.at_terminal();
     match command {
         Command::Check { files, theory } => check::check(&files, theory.as_deref(), &options),
         Command::Run { theory, expr: Some(expr), distribution, .. } => {
@@ -87,29 +85,4 @@ fn dispatch(Cli { command, options }: Cli) -> Verdict {
         Command::Lsp { .. } => lsp::serve(),
         Command::Completions { shell } => completions::completions(shell),
     }
-}
-
-/// Writes a result to standard output.
-fn say(text: impl AsRef<str>) -> Result<(), Error> {
-    say_bytes(text.as_ref().as_bytes())
-}
-
-fn say_bytes(bytes: &[u8]) -> Result<(), Error> {
-    let mut out = io::stdout().lock();
-    out.write_all(bytes).and_then(|()| out.flush()).map_err(Error::file("write to", "standard output"))
-}
-
-/// Writes to standard error. There is nowhere to report a failure to.
-fn note(text: impl AsRef<str>) {
-    let _ = io::stderr().write_all(text.as_ref().as_bytes());
-}
-
-fn standard_input() -> Result<String, Error> {
-    standard_input_bytes().map(crate::syntax::decode)
-}
-
-fn standard_input_bytes() -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", "standard input"))?;
-    Ok(bytes)
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::Options;
-use super::output::{Draft, folder_for};
+use super::output::Draft;
 use super::{Verdict, say};
+use crate::jobs::Options;
 use crate::syntax::{Diagnostic, Language};
 
-const THEORY: &str = include_str!("../../starter/starter.theory");
-const EXAMPLES: &str = include_str!("../../starter/examples.jsonl");
+const THEORY: &str = include_str!("../../domains/starter/starter.theory");
+const EXAMPLES: &str = include_str!("../../domains/starter/examples.jsonl");
 
 pub fn new(name: &Path, options: &Options) -> Verdict {
     let folder = if Language::of(name) == Some(Language::Theory) { name.with_extension("") } else { name.to_owned() };
@@ -24,9 +24,8 @@ pub fn new(name: &Path, options: &Options) -> Verdict {
         let mistake = Diagnostic::unplaced(format!("will not write over {}", taken.display()));
         return Err(mistake.hint("choose another name").into());
     }
-    let drafts: Vec<_> =
-        files.iter().map(|(path, text)| Draft::new(folder_for(path)?, text.as_bytes(), false)).try_collect()?;
-    drafts.into_iter().zip(&files).try_for_each(|(draft, (path, _))| draft.publish_new(path))?;
+    let drafts: Vec<_> = files.iter().map(|(path, text)| Draft::new(path, text)).try_collect()?;
+    drafts.into_iter().try_for_each(Draft::publish)?;
     let [theory_path, examples_path] = files.map(|(path, _)| path.display().to_string());
     let (folder, theory) = (argument(&folder), argument(&theory));
     say(match options.json {

@@ -2,10 +2,16 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::{AtomicWriteFile, OpenOptions};
 
 use crate::Error;
+use crate::jobs::{Size, read_bytes};
 use crate::syntax::Diagnostic;
+
+/// No file that pollyanna writes is larger, be it an executable made by a debug build.
+const LARGEST: Size = Size(512 << 20);
 
 fn stamp(command: &str, text: &str) -> String {
     format!(
@@ -29,14 +35,8 @@ pub fn is_stamped(command: &str, bytes: &[u8]) -> bool {
         .is_some_and(|(_, rest)| [stamped(command, rest), stamped_markup(command, rest)].contains(&text))
 }
 
-/// The folder that `path` is in, which is made if need be.
-pub fn folder_for(path: &Path) -> Result<&Path, Error> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).map(|()| folder).map_err(Error::file("make", folder))
-}
-
 /// Fails unless `path` is free, or holds a file that `is_ours` and that is none of the `inputs`.
-pub fn check_replaceable(path: &Path, is_ours: fn(&[u8]) -> bool, inputs: &[&Path]) -> Result<(), Error> {
+pub fn check_replaceable(path: &Path, is_ours: fn(&[u8]) -> bool, inputs: &[PathBuf]) -> Result<(), Error> {
     let refuse = |reason| {
         Err(Diagnostic::unplaced(format!("will not write over {}: {reason}", path.display()))
             .hint("move it, or write somewhere else")
@@ -49,41 +49,58 @@ pub fn check_replaceable(path: &Path, is_ours: fn(&[u8]) -> bool, inputs: &[&Pat
         Ok(_) if inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok()) => {
             refuse("it is an input of this command")
         }
-        Ok(_) if is_ours(&fs::read(path).map_err(Error::file("read", path))?) => Ok(()),
+        Ok(found)
+            if found.len() <= LARGEST.0 && is_ours(&read_bytes(path, LARGEST).map_err(Error::file("read", path))?) =>
+        {
+            Ok(())
+        }
         Ok(_) => refuse("pollyanna did not write it, or it has been edited"),
     }
 }
 
-/// A file that is written, and waits for its name.
-pub struct Draft(tempfile::NamedTempFile);
+/// A file that is written in full, and waits to take its place. Where the system allows, it has no name until then, so
+/// that nothing is left of it if the process is killed.
+pub struct Draft {
+    file: AtomicWriteFile,
+    path: PathBuf,
+}
 
 impl Draft {
-    pub fn new(folder: &Path, bytes: &[u8], executable: bool) -> Result<Draft, Error> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o777 } else { 0o666 }));
-        let written =
-            builder.prefix(".pollyanna").tempfile_in(folder).and_then(|mut file| file.write_all(bytes).map(|()| file));
-        written.map(Draft).map_err(Error::file("write in", folder))
+    /// Its folder is made if need be. It will have the permissions of any file that it replaces.
+    pub fn new(path: &Path, bytes: impl AsRef<[u8]>) -> Result<Draft, Error> {
+        Draft::with(&OpenOptions::new(), path, bytes.as_ref())
     }
 
-    /// Replaces the file at `path`, keeping its permissions and any symbolic link to it.
+    pub fn executable(path: &Path, bytes: &[u8]) -> Result<Draft, Error> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        {
+            use atomic_write_file::unix::OpenOptionsExt as _;
+            std::os::unix::fs::OpenOptionsExt::mode(options.preserve_mode(false), 0o777);
+        }
+        Draft::with(&options, path, bytes)
+    }
+
+    fn with(options: &OpenOptions, path: &Path, bytes: &[u8]) -> Result<Draft, Error> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder).map_err(Error::file("make", folder))?;
+        // A full disk may show only once the bytes are on their way to it.
+        let written = options
+            .open(path)
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()).map(|()| file));
+        Ok(Draft { file: written.map_err(Error::file("write", path))?, path: path.into() })
+    }
+
+    /// Replaces the file at `path`, keeping any symbolic link to it.
     pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let target = path.canonicalize().map_err(Error::file("write", path))?;
-        let permissions = fs::metadata(&target).map_err(Error::file("write", path))?.permissions();
-        if permissions.readonly() {
+        if fs::metadata(&target).map_err(Error::file("write", path))?.permissions().readonly() {
             return Err(Diagnostic::unplaced(format!("will not write over {}: it is read-only", path.display())).into());
         }
-        let draft = Draft::new(folder_for(&target)?, bytes, false)?;
-        draft.0.as_file().set_permissions(permissions).map_err(Error::file("write", path))?;
-        draft.publish(&target)
+        Draft::new(&target, bytes)?.publish()
     }
 
-    pub fn publish_new(self, path: &Path) -> Result<(), Error> {
-        self.0.persist_noclobber(path).map(drop).map_err(|failed| Error::file("write", path)(failed.error))
-    }
-
-    pub fn publish(self, path: &Path) -> Result<(), Error> {
-        self.0.persist(path).map(drop).map_err(|failed| Error::file("write", path)(failed.error))
+    pub fn publish(self) -> Result<(), Error> {
+        self.file.commit().map_err(Error::file("write", self.path))
     }
 }

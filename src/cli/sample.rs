@@ -4,12 +4,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::args::Options;
-use super::watch::Timer;
 use super::{Verdict, say};
-use crate::Model;
 use crate::compile::{Code, Meter};
 use crate::eval::{Machine, Native};
+use crate::jobs::{Model, Options, Timer};
 
 /// How many draws a thread makes at a time, and how many such runs there are between writes.
 const RUN: u64 = 256;
@@ -18,7 +16,7 @@ const RUNS: u64 = 64;
 pub fn sample(path: &Path, text: &str, count: u64, options: &Options) -> Verdict {
     let mut model = Model::load(path)?;
     let function = model.add_draws(text)?;
-    let (theory, settings, limits) = (&model.theory, options.settings(&model.theory)?, options.limits_for_answers());
+    let (theory, settings, limits) = (&model.theory, options.settings(&model)?, options.limits_for_answers());
     let roots: Vec<_> = theory.definitions_of_variables().collect();
     let code = (!options.interpret).then(|| Code::compile(theory, &roots, Meter::Off)).transpose()?;
     let ty = theory.function(function).result.outcome().expect("it is a list of outcomes");

@@ -5,13 +5,10 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Map, json};
 
-use super::args::Options;
-use super::lines::Examples;
-use super::watch::Timer;
 use super::{Verdict, say};
-use crate::Model;
 use crate::eval::Limits;
-use crate::learn::{self};
+use crate::jobs::{Examples, Model, Options, Timer};
+use crate::learn;
 use crate::theory::Category;
 
 /// A time to three figures, in the unit that suits it.
@@ -24,7 +21,7 @@ pub fn show_time(seconds: f64) -> String {
 
 pub fn score(path: &Path, examples: &Path, options: &Options) -> Verdict {
     let model = Model::load(path)?;
-    let (decision, pool) = (options.decision(&model.theory)?, options.pool()?);
+    let (decision, pool) = (model.theory.decision(options.decide.as_deref())?, options.pool()?);
     let file = pool.install(|| Examples::read(examples, &model, decision, options))?;
     let limits = Limits { charge_setup: learn::inputs_vary(&file.examples), ..options.limits_for_answers() };
     let timer = Timer::new(options.time_limit(), &limits.stop);

@@ -3,21 +3,20 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::{Options, Simplify};
+use super::args::Simplify;
 use super::figures::figure;
-use super::searching::Searching;
 use super::tracing::Tracing;
-use super::verifying::trusted_rules;
 use super::{Verdict, note, say};
+use crate::Error;
 use crate::induce::{Context, Equivalents, Simplification};
+use crate::jobs::{Model, Options, Searching, trusted_rules};
 use crate::simplify::{self, Simplified};
 use crate::syntax::plural;
 use crate::theory::Type;
-use crate::{Error, Model};
 
 pub fn simplify(args: &Simplify, options: &Options) -> Verdict {
     let mut model = Model::load(&args.theory)?;
-    let (expr, inputs) = (model.parse_expression(&args.expr)?, options.settings(&model.theory)?);
+    let (expr, inputs) = (model.parse_expression(&args.expr)?, options.settings(&model)?);
     let rules = trusted_rules(&mut model, &options.rules, &options.without, options)?;
     let Model { theory, sources, .. } = &mut model;
     let (mut context, drawn) = (Context::new(theory, inputs), |mistake| Error::new(sources, [mistake]));
@@ -54,7 +53,8 @@ fn print_best(
         return say(format!("{all}\n"));
     }
     say(format!("{}\n", best.formula))?;
-    let saving = format!("it takes {} ticks in place of {}\n", figure(*cost, 3), figure(*original_cost, 3));
+    let [cost, before] = [cost, original_cost].map(|ticks| figure(*ticks, 3));
+    let saving = format!("it takes {cost} tick{} in place of {before}\n", if cost == "1" { "" } else { "s" });
     note(match proof.as_deref() {
         Some([]) => "nothing cheaper was found\n".into(),
         Some(steps) => {

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::args::Options;
-use super::derivation::Derivation;
 use super::diff::diff;
-use super::output::{Draft, check_replaceable, folder_for};
+use super::output::{Draft, check_replaceable};
+use super::tracing::Traced;
 use crate::Error;
 use crate::derive::Strategy;
-use crate::model::read_text;
+use crate::jobs::{Options, Size, Text};
 use crate::syntax::{Diagnostic, decode};
 
 /// Tells a snapshot from any other file of its name.
@@ -20,16 +19,17 @@ pub fn snapshot_of(script: &Path) -> PathBuf {
 
 /// Fails if they differ, unless `update` is set. Returns whether the snapshot was written.
 pub fn compare(script: &Path, update: bool, options: &Options) -> Result<bool, Error> {
-    let derivation = Derivation::load(None, Some(script), options)?;
+    let derivation = Traced::load(None, Some(script), options)?;
     let mut table = derivation.table(Strategy::A);
-    let root = table.replay(&derivation.script).map_err(|mistake| derivation.script_error(mistake))?;
+    let root = derivation.replay(&mut table)?;
     let (derived, path) = (format!("{HEAD}\n{}", table.derive(root).text()), snapshot_of(script));
-    let saved = path.exists().then(|| read_text(&path)).transpose()?.map(|text| text.replace("\r\n", "\n"));
+    let saved =
+        path.exists().then(|| Text::read(&path, Size::SOURCE)).transpose()?.map(|file| file.text.replace("\r\n", "\n"));
     match saved {
         Some(saved) if saved == derived => Ok(false),
         _ if update => {
-            check_replaceable(&path, |bytes| decode(bytes.to_vec()).starts_with(HEAD), &[script])?;
-            Draft::new(folder_for(&path)?, derived.as_bytes(), false)?.publish(&path).map(|()| true)
+            check_replaceable(&path, |bytes| decode(bytes.to_vec()).starts_with(HEAD), &[script.into()])?;
+            Draft::new(&path, derived)?.publish().map(|()| true)
         }
         Some(saved) => {
             let message = format!("{} no longer derives its snapshot", script.display());

@@ -6,15 +6,13 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::args::Options;
 use super::folder::{files_beside, files_in};
-use super::run::evaluate;
 use super::snapshot::{compare, snapshot_of};
 use super::{Verdict, note, say};
-use crate::model::load_script;
+use crate::Error;
+use crate::jobs::{Model, Options, evaluate, load_script};
 use crate::syntax::{Diagnostic, Language, plural};
 use crate::theory::Value;
-use crate::{Error, Model};
 
 #[derive(Args)]
 pub struct Test {
@@ -96,7 +94,7 @@ fn files(args: &Test) -> Result<Vec<PathBuf>, Error> {
 fn test_items(path: &Path, prefix: &str, options: &Options) -> Result<Vec<(String, Outcome)>, Error> {
     let model = Model::load(path)?;
     let tests = &model.theory.tests;
-    let results = evaluate(&model.theory, &tests.iter().map(|test| test.condition).collect_vec(), false, options)?;
+    let results = evaluate(&model, &tests.iter().map(|test| test.condition).collect_vec(), false, options)?;
     let rows = tests.iter().zip(results).map(|(test, result)| {
         let name = format!("{prefix}{}", test.text);
         let mistake = match result.map(|own| own.value) {

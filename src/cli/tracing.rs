@@ -1,12 +1,45 @@
 //! `--trace`: what the rules did in a run.
 
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
 use serde_json::json;
 
-use super::args::Options;
 use super::figures::right_aligned;
 use super::note;
+use crate::Error;
+use crate::jobs::{Derivation, Options};
 use crate::rewrite::{MAX_NEW_NODES, Rules};
 use crate::syntax::plural;
+
+/// However a command ends, what this derivation's rules did is told last.
+pub struct Traced(Derivation, Tracing);
+
+impl Traced {
+    pub fn load(theory: Option<&Path>, script: Option<&Path>, options: &Options) -> Result<Self, Error> {
+        Ok(Traced(Derivation::load(theory, script, options)?, Tracing::new(options)))
+    }
+}
+
+impl Deref for Traced {
+    type Target = Derivation;
+
+    fn deref(&self) -> &Derivation {
+        &self.0
+    }
+}
+
+impl DerefMut for Traced {
+    fn deref_mut(&mut self) -> &mut Derivation {
+        &mut self.0
+    }
+}
+
+impl Drop for Traced {
+    fn drop(&mut self) {
+        self.1.print(&self.0.rules);
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Tracing {

@@ -22,6 +22,7 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use executable::Payload;
@@ -82,7 +83,7 @@ impl Object {
         let sites = links::site_numbers(theory);
         let (mut context, mut scratch, mut object) = (Context::new(), FunctionBuilderContext::new(), Object::default());
         let mut wanted: IndexSet<_> = roots.iter().copied().collect();
-        let mut interpreted = Vec::new();
+        let mut interpreted = FxHashSet::default();
         for done in 0.. {
             let Some(&id) = wanted.get_index(done) else { break };
             context.clear();
@@ -110,7 +111,7 @@ fn is_worth_compiling(function: &Function) -> bool {
 }
 
 /// The functions with loops or recursion that the interpreter may call while it evaluates `node`.
-fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> Vec<FunctionId> {
+fn worth_compiling(theory: &Theory, node: &Node, seen: &mut FxHashSet<FunctionId>) -> Vec<FunctionId> {
     let (mut pending, mut found) = (vec![node], Vec::new());
     while let Some(node) = pending.pop() {
         for part in node.descendants() {
@@ -123,8 +124,7 @@ fn worth_compiling(theory: &Theory, node: &Node, seen: &mut Vec<FunctionId>) -> 
                 Kind::Instance(id) => (theory.variable(id).definition, true),
                 _ => (None, false),
             };
-            let Some(id) = id.filter(|id| !seen.contains(id)) else { continue };
-            seen.push(id);
+            let Some(id) = id.filter(|&id| seen.insert(id)) else { continue };
             let function = theory.function(id);
             found.extend((!is_random && is_worth_compiling(function)).then_some(id));
             // A query may unfold it, and then calls those that its own code has in line.

@@ -1,7 +1,6 @@
 //! The ways into a machine: evaluating an expression, and making a decision.
 
-use super::interpret::stack_address;
-use super::{Clock, Key, Machine, Run, STACK_MARGIN, with_stack};
+use super::{Clock, Key, Machine, Run};
 use crate::syntax::{Name, Span};
 use crate::theory::{Decision, FunctionId, Situation, Value, Word};
 
@@ -55,15 +54,36 @@ impl Machine<'_> {
     }
 
     pub fn decide(&mut self, decision: Decision, situation: &Situation) -> Run<Answer> {
+        self.with_table(decision, situation, |machine, table, best| {
+            let (option, value) = machine.theory.table_types(decision);
+            let rows = table.chunks_exact(2);
+            let (options, values) = rows.map(|row| (machine.take(row[0], option), machine.take(row[1], value))).unzip();
+            Answer { options, values, best }
+        })
+    }
+
+    /// Just the options that tie for best. There is at least one.
+    pub fn choose(&mut self, decision: Decision, situation: &Situation) -> Run<Vec<Value>> {
+        self.with_table(decision, situation, |machine, table, best| {
+            best.iter().map(|&at| machine.take(table[2 * at], machine.theory.table_types(decision).0)).collect()
+        })
+    }
+
+    /// `read` is given each option followed by its value, and the positions of the best.
+    fn with_table<T>(
+        &mut self,
+        decision: Decision,
+        situation: &Situation,
+        read: impl FnOnce(&Self, &[Word], Vec<usize>) -> T,
+    ) -> Run<T> {
         self.afresh(&situation.inputs, |machine| {
             let function = machine.theory.function(decision.table);
             let table = machine.call_in(decision.table, situation)?;
-            let (option, value) = function.result.paired();
-            let best = machine.best(table, value, decision.maximises).map_err(|fault| fault.placed(function.span))?;
+            let best = machine
+                .best(table, function.result.paired().1, decision.maximises)
+                .map_err(|fault| fault.placed(function.span))?;
             machine.check_budget()?;
-            let rows = machine.items(table).chunks_exact(2);
-            let (options, values) = rows.map(|row| (machine.take(row[0], option), machine.take(row[1], value))).unzip();
-            Ok(Answer { options, values, best })
+            Ok(read(machine, machine.items(table), best))
         })
     }
 
@@ -74,16 +94,16 @@ impl Machine<'_> {
 
     /// Does `work` with these inputs, and nothing left of the last run but constants.
     fn afresh<T>(&mut self, inputs: &[(Name, Value)], work: impl FnOnce(&mut Self) -> Run<T>) -> Run<T> {
-        with_stack(|| {
-            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_MARGIN);
-            self.registers.stack_limit = stack_address().saturating_sub(room);
-            self.pending.clear();
-            self.registers.clock = Clock::default();
-            self.forget_results();
-            self.set_inputs(inputs)?;
-            self.forget_results();
-            (self.registers.top, self.registers.floor, self.remembered) = (self.lasting, self.lasting, self.lasting);
-            work(self)
+        self.with_room(|machine| {
+            machine.pending.clear();
+            machine.registers.clock = Clock::default();
+            machine.forget_results();
+            if machine.set_inputs(inputs)? {
+                machine.forget_results();
+            }
+            let lasting = machine.lasting;
+            (machine.registers.top, machine.registers.floor, machine.remembered) = (lasting, lasting, lasting);
+            work(machine)
         })
     }
 }

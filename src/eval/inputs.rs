@@ -14,10 +14,10 @@ const COMPUTED: Word = 1;
 const COMPUTING: Word = 2;
 
 impl Machine<'_> {
-    /// Gives the inputs their values and checks them. Constants are kept if nothing has changed.
-    pub(super) fn set_inputs(&mut self, inputs: &[(Name, Value)]) -> Run<()> {
+    /// Gives the inputs their values and checks them. Returns false if nothing has changed, and constants are kept.
+    pub(super) fn set_inputs(&mut self, inputs: &[(Name, Value)]) -> Run<bool> {
         if self.inputs.as_deref() == Some(inputs) && !self.limits.charge_setup {
-            return Ok(());
+            return Ok(false);
         }
         let theory = self.theory;
         self.inputs = None;
@@ -52,7 +52,7 @@ impl Machine<'_> {
             }
         }
         self.inputs = Some(inputs.to_vec());
-        Ok(())
+        Ok(true)
     }
 
     fn lay_out_ranges(&mut self) -> Run<()> {

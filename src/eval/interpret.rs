@@ -2,17 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use super::stack::stack_address;
 use super::{Cause, Fault, Key, MAX_DEPTH, Machine, Run};
 use crate::theory::{
     Category, Clause, Function, FunctionId, Kind, Loop, Node, Primitive, Reducer, Slot, Type, Word, scalar,
 };
-
-/// Where the stack has got to.
-#[inline(always)]
-pub fn stack_address() -> usize {
-    let marker = 0u8;
-    (&raw const marker).addr()
-}
 
 /// What a loop does for each binding of its variables.
 pub type Visit<'v, 't> = &'v mut dyn FnMut(&mut Machine<'t>) -> Run<ControlFlow<()>>;

@@ -14,6 +14,7 @@ mod inputs;
 mod interpret;
 mod memo;
 mod outcomes;
+mod stack;
 mod watch;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use facts::layout;
 pub use fault::{Cause, Fault};
 pub use heap::Globals;
 pub use memo::Memo;
+pub use stack::{STACK_SIZE, with_stack};
 pub use watch::Call;
 
 use crate::syntax::Name;
@@ -36,12 +38,6 @@ use crate::theory::{Category, FunctionId, Theory, Value, VariableId, Word};
 /// How deep recursion may go.
 pub const MAX_DEPTH: u64 = 50_000;
 
-/// The stack that a thread should have to run theories on. A smaller one is extended for each run.
-pub const STACK_SIZE: usize = 192 << 20;
-
-/// What is kept free below the last call, for the deepest expression in one body.
-const STACK_MARGIN: usize = 8 << 20;
-
 pub type Run<T> = Result<T, Box<Fault>>;
 
 /// A value's scalars in a row, as a key that does not depend on where the value lies.
@@ -49,11 +45,6 @@ type Key = SmallVec<[Word; 8]>;
 
 /// Ticks, by [`Category`].
 pub type Clock = [u64; Category::COUNT];
-
-/// Runs `work` on a stack of about [`STACK_SIZE`].
-pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, work)
-}
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -144,6 +135,8 @@ pub struct Machine<'t> {
     chance: chance::State<'t>,
     /// The function whose calls are noted, the most of them, and those so far.
     watch: Option<(FunctionId, usize, Vec<Call>)>,
+    /// Where it runs if the thread's own stack is small.
+    stack: Option<corosensei::stack::DefaultStack>,
 }
 
 impl<'t> Machine<'t> {
@@ -169,6 +162,7 @@ impl<'t> Machine<'t> {
             entries: 0,
             chance: chance::State::default(),
             watch: None,
+            stack: None,
         }
     }
 

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde_json_borrow::Map;
 
 use crate::eval::{Answer, Fault, Run};
-use crate::syntax::{Diagnostic, Name, plural};
-use crate::theory::{Decision, LABELS, Primitive, Situation, Theory, Type, Value};
+use crate::syntax::{Diagnostic, plural};
+use crate::theory::{Decision, Inputs, LABELS, Primitive, Situation, Theory, Type, Value};
 
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -25,27 +25,11 @@ pub struct Label {
 }
 
 impl Example {
-    /// Only the inputs of a situation, for an episode to start from.
-    pub fn inputs(theory: &Theory, _: Decision, fields: &Map, settings: &[(Name, Value)]) -> Result<Self, Diagnostic> {
-        let situation = Situation { inputs: theory.read_inputs(fields, settings)?, arguments: Vec::new() };
-        Ok(Example { situation, label: Label::default() })
+    pub fn unlabelled(situation: Situation) -> Self {
+        Example { situation, label: Label::default() }
     }
 
-    pub fn unlabelled(
-        theory: &Theory,
-        decision: Decision,
-        fields: &Map,
-        settings: &[(Name, Value)],
-    ) -> Result<Self, Diagnostic> {
-        Ok(Example { situation: theory.read_situation(decision.table, fields, settings)?, label: Label::default() })
-    }
-
-    pub fn read(
-        theory: &Theory,
-        decision: Decision,
-        fields: &Map,
-        settings: &[(Name, Value)],
-    ) -> Result<Self, Diagnostic> {
+    pub fn read(theory: &Theory, decision: Decision, fields: &Map, settings: &Inputs) -> Result<Self, Diagnostic> {
         let option = theory.table_types(decision).0;
         let read = |name, ty: Type| {
             fields.get(name).filter(|json| !json.is_null()).map(|json| theory.read_named(name, json, &ty)).transpose()
@@ -60,7 +44,7 @@ impl Example {
             Label { good: None, choice: None, values: None } => Err(Diagnostic::unplaced("this example has no label")
                 .hint("add `good`, `choice` or `values`, as `pollyanna label` does")),
             Label { good: Some(good), .. } if good.is_empty() => Err(Diagnostic::unplaced("`good` names no option")),
-            _ => Ok(Example { situation: theory.read_situation(decision.table, fields, settings)?, label }),
+            _ => Ok(Example { situation: theory.read_situation(Some(decision.table), fields, settings)?, label }),
         }
     }
 }

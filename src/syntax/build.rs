@@ -1,5 +1,6 @@
 //! From pest's pairs to the tree.
 
+use std::cell::Cell;
 use std::iter::Peekable;
 use std::ops::Range;
 
@@ -16,10 +17,15 @@ const MAX_DEPTH: u32 = 2000;
 
 type Built<T> = Result<T, Diagnostic>;
 
+/// The most `for` and `if` clauses in one generator, each of which nests those after it.
+const MAX_CLAUSES: usize = 100;
+
 pub struct Builder {
-    pub file: FileId,
+    file: FileId,
     /// Where in the file the parsed piece starts.
-    pub offset: usize,
+    offset: usize,
+    /// How many operations are open around the one being read.
+    depth: Cell<u32>,
 }
 
 /// The children of a pair, less the tokens that are rules only for the sake of messages.
@@ -59,6 +65,10 @@ fn unquote(pair: &Pair<Rule>) -> String {
 }
 
 impl Builder {
+    pub fn new(file: FileId, offset: usize) -> Self {
+        Builder { file, offset, depth: Cell::new(0) }
+    }
+
     pub fn span_of(&self, bytes: Range<usize>) -> Span {
         Span::new(self.file, self.offset + bytes.start..self.offset + bytes.end)
     }
@@ -167,7 +177,7 @@ impl Builder {
     pub fn expr(&self, pair: Pair<Rule>) -> Built<Expr> {
         let (rule, text) = (pair.as_rule(), pair.as_str());
         if matches!(rule, Rule::expr | Rule::bound) {
-            return self.operation(&mut pair.into_inner().peekable(), 0, 0);
+            return self.operation(&mut pair.into_inner().peekable(), 0);
         }
         let span = self.span(&pair);
         let mut parts = parts(pair).peekable();
@@ -199,6 +209,9 @@ impl Builder {
         let mut args = self.exprs(parts)?;
         Ok(match (op, args.as_slice()) {
             _ if rule == Rule::group => args.remove(0).parenthesised(),
+            (Op::Clauses, clauses) if clauses.len() > MAX_CLAUSES => {
+                return Err(Diagnostic::new(span, format!("a generator may have {MAX_CLAUSES} clauses")));
+            }
             (Op::For | Op::Set | Op::Generator, [_]) => args.remove(0),
             (Op::List, [_, clauses]) if clauses.op() == Op::Clauses => Expr::at(span, Op::Comprehension, args),
             _ => Expr::at(span, op, args),
@@ -206,8 +219,9 @@ impl Builder {
     }
 
     /// Precedence climbing: reads an operand, and then every operator of at least `level`.
-    fn operation(&self, pairs: &mut Peekable<Pairs<Rule>>, level: u8, depth: u32) -> Built<Expr> {
-        let mut left = self.operand(pairs, depth)?;
+    fn operation(&self, pairs: &mut Peekable<Pairs<Rule>>, level: u8) -> Built<Expr> {
+        let outer = self.depth.replace(self.depth.get() + 1);
+        let mut left = self.operand(pairs, outer)?;
         let mut compared = false;
         while let Some(pair) = pairs.next_if(|pair| operator(pair).is_none_or(|operator| operator.level() >= level)) {
             let span = self.span(&pair);
@@ -222,12 +236,13 @@ impl Builder {
                 Some(operator) => {
                     compared = operator.is_comparison();
                     let tighter = operator.level() + u8::from(operator != Binary::Power);
-                    let right = self.operation(pairs, tighter, depth + 1)?;
+                    let right = self.operation(pairs, tighter)?;
                     Expr::at(left.span().to(right.span()), Op::Binary(operator), vec![left, right])
                 }
             };
             within_depth(left.depth(), span)?;
         }
+        self.depth.set(outer);
         Ok(left)
     }
 
@@ -244,7 +259,7 @@ impl Builder {
             _ => return self.expr(pair),
         };
         let mut args = self.exprs(parts(pair))?;
-        let last = self.operation(pairs, if let Op::Unary(unary) = op { unary.level() } else { 0 }, depth + 1)?;
+        let last = self.operation(pairs, if let Op::Unary(unary) = op { unary.level() } else { 0 })?;
         let span = span.to(last.span());
         within_depth(last.depth(), span)?;
         Ok(match (op, last.op()) {

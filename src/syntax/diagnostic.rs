@@ -8,6 +8,12 @@ use super::{Sources, Span};
 /// The longest source line that is worth drawing.
 const WIDEST_SNIPPET: usize = 400;
 
+/// Past this many mistakes in one file, no more are looked for or shown.
+pub const MAX_MISTAKES: usize = 100;
+
+/// The longest word that another is suggested for.
+const LONGEST_SUGGESTION: usize = 100;
+
 /// One mistake: what is wrong, where, and what might mend it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
@@ -39,7 +45,8 @@ impl Diagnostic {
     /// Adds "did you mean" if one of the `known` words is close to `written`.
     pub fn suggest<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let written = written.to_lowercase();
-        let distances = known.into_iter().map(|word| (strsim::osa_distance(&written, &word.to_lowercase()), word));
+        let alike = known.into_iter().filter(|word| word.len().max(written.len()) <= LONGEST_SUGGESTION);
+        let distances = alike.map(|word| (strsim::osa_distance(&written, &word.to_lowercase()), word));
         match distances.min().filter(|&(distance, _)| 3 * distance <= written.chars().count()) {
             Some((_, word)) => self.hint(format!("did you mean `{word}`?")),
             None => self,

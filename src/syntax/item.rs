@@ -1,5 +1,7 @@
 //! The items of `.theory` and `.rules` files. Their equality ignores spans.
 
+use rustc_hash::FxHashSet;
+
 use super::{Expr, Name, Op, Span};
 
 #[derive(Clone, Debug)]
@@ -129,8 +131,8 @@ fn free_names(expr: &Expr) -> impl Iterator<Item = Name> + use<> {
 impl Definition {
     /// The names from outside that the body uses.
     pub fn body_uses(&self) -> impl Iterator<Item = Name> {
-        let is_parameter = |name| self.parameters.iter().any(|parameter| parameter.name() == name);
-        self.body.iter().flat_map(free_names).filter(move |&name| !is_parameter(name))
+        let parameters: FxHashSet<_> = self.parameters.iter().map(Parameter::name).collect();
+        self.body.iter().flat_map(free_names).filter(move |name| !parameters.contains(name))
     }
 }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{Diagnostic, Item, ItemKind, Sources, Span, parse_theory};
 
@@ -23,7 +24,7 @@ pub fn load_items(
     sources: &mut Sources,
     mistakes: &mut Vec<Diagnostic>,
 ) -> Vec<Item> {
-    let mut load = Load { loader, sources, mistakes, open: Vec::new(), done: Vec::new(), items: Vec::new() };
+    let mut load = Load { loader, sources, mistakes, open: Vec::new(), done: FxHashSet::default(), items: Vec::new() };
     load.file(path, Span::NOWHERE);
     load.items
 }
@@ -34,7 +35,7 @@ struct Load<'a> {
     mistakes: &'a mut Vec<Diagnostic>,
     /// The files being read, outermost first: each one's identity, and its path as written.
     open: Vec<(PathBuf, PathBuf)>,
-    done: Vec<PathBuf>,
+    done: FxHashSet<PathBuf>,
     items: Vec<Item>,
 }
 
@@ -64,6 +65,6 @@ impl Load<'_> {
             }
         }
         self.open.pop();
-        self.done.push(identity);
+        self.done.insert(identity);
     }
 }

@@ -15,7 +15,7 @@ mod scope;
 mod script;
 mod source;
 
-pub use diagnostic::{Diagnostic, plural};
+pub use diagnostic::{Diagnostic, MAX_MISTAKES, plural};
 pub use expr::{Binary, Expr, Op, Unary};
 pub use format::{Language, format};
 pub use item::{
@@ -23,7 +23,7 @@ pub use item::{
 };
 pub use load::{Loader, load_items};
 pub use name::Name;
-pub use parse::{is_reserved, keywords, parse_expr, parse_rules, parse_theory};
+pub use parse::{MAX_FILE, is_reserved, keywords, parse_expr, parse_rules, parse_theory};
 pub use print::print_items;
 pub use scope::{Binding, Scoped};
 pub use script::{Operator, Script, ScriptStep, is_written_as};

@@ -8,7 +8,7 @@ use pest::error::{ErrorVariant, InputLocation};
 use pest::iterators::Pair;
 
 use super::build::Builder;
-use super::{Diagnostic, Expr, FileId, Item, ItemKind, Language, Name, RuleItem, Sources, Span, scan};
+use super::{Diagnostic, Expr, FileId, Item, ItemKind, Language, MAX_MISTAKES, Name, RuleItem, Sources, Span, scan};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/expression.pest"]
@@ -17,7 +17,7 @@ use super::{Diagnostic, Expr, FileId, Item, ItemKind, Language, Name, RuleItem, 
 struct Grammar;
 
 /// The largest `.theory` or `.rules` file, in bytes.
-const MAX_FILE: usize = 16 << 20;
+pub const MAX_FILE: usize = 16 << 20;
 
 pub const ITEM_WORDS: [&str; 12] =
     ["use", "type", "input", "const", "fn", "random", "observed", "decide", "also", "approx", "require", "test"];
@@ -29,7 +29,10 @@ pub const RULE_WORDS: [&str; 2] = ["rule", "assume"];
 pub fn parse_theory(sources: &Sources, file: FileId, mistakes: &mut Vec<Diagnostic>) -> Vec<Item> {
     let text = sources.text(file);
     let mut items = Vec::new();
-    for piece in scan::pieces(text, &ITEM_WORDS) {
+    for piece in pieces(text, &ITEM_WORDS) {
+        if mistakes.len() > MAX_MISTAKES {
+            break;
+        }
         match parse(text, file, piece.clone(), Rule::theory, Builder::item) {
             Ok(parsed) => items.extend(parsed),
             Err(mistake) => {
@@ -44,9 +47,20 @@ pub fn parse_theory(sources: &Sources, file: FileId, mistakes: &mut Vec<Diagnost
 /// The items of a `.rules` file, recovering as [`parse_theory`] does.
 pub fn parse_rules(sources: &Sources, file: FileId, mistakes: &mut Vec<Diagnostic>) -> Vec<RuleItem> {
     let text = sources.text(file);
-    let pieces = scan::pieces(text, &RULE_WORDS).into_iter();
-    let parsed = pieces.map(|piece| parse(text, file, piece, Rule::rules, Builder::rule));
-    parsed.filter_map(|rules| rules.map_err(|mistake| mistakes.push(mistake)).ok()).flatten().collect()
+    let mut items = Vec::new();
+    for piece in pieces(text, &RULE_WORDS) {
+        match parse(text, file, piece, Rule::rules, Builder::rule) {
+            Ok(parsed) => items.extend(parsed),
+            Err(_) if mistakes.len() > MAX_MISTAKES => break,
+            Err(mistake) => mistakes.push(mistake),
+        }
+    }
+    items
+}
+
+/// A text that is too large is one empty piece, and so one mistake.
+fn pieces(text: &str, keywords: &[&str]) -> Vec<Range<usize>> {
+    scan::pieces(if text.len() > MAX_FILE { "" } else { text }, keywords)
 }
 
 pub fn parse_expr(sources: &Sources, file: FileId) -> Result<Expr, Diagnostic> {
@@ -70,7 +84,7 @@ pub fn is_reserved(word: &str) -> bool {
 /// Stand-ins for whatever names a piece that did not parse may have declared.
 fn broken_items(piece: &str) -> impl Iterator<Item = Item> {
     let words = scan::tokens(piece).map(|(_, word)| word).filter(|word| word.starts_with(char::is_alphabetic));
-    words.map(|word| Item { kind: ItemKind::Broken(Name::new(word)), span: Span::NOWHERE })
+    words.unique().map(|word| Item { kind: ItemKind::Broken(Name::new(word)), span: Span::NOWHERE })
 }
 
 fn parse<T>(
@@ -83,7 +97,7 @@ fn parse<T>(
     if text.len() > MAX_FILE {
         return Err(Diagnostic::new(Span::new(file, 0..0), format!("this file is over {} MiB", MAX_FILE >> 20)));
     }
-    let builder = Builder { file, offset: piece.start };
+    let builder = Builder::new(file, piece.start);
     let text = &text[piece];
     if let Some(at) = scan::too_deep(text) {
         let message = format!("this is nested more than {} deep", scan::MAX_NESTING);

@@ -7,11 +7,14 @@ use itertools::Itertools;
 use pest::Parser;
 use pest::iterators::Pair;
 
-use super::{Diagnostic, FileId, Loader, Sources, Span};
+use super::{Diagnostic, FileId, Loader, MAX_MISTAKES, Sources, Span};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/script.pest"]
 struct Grammar;
+
+/// How many files a script may read, where one that is used twice counts twice.
+const MAX_FILES: usize = 1000;
 
 /// How deep steps, and `use`, may nest.
 const MAX_NESTING: usize = 200;
@@ -72,6 +75,9 @@ impl Script {
             Ok(_) if depth > MAX_NESTING || !io.2.is_empty() && depth > 1 => {
                 return io.2.push(Diagnostic::new(used_at, "these scripts use each other"));
             }
+            Ok(_) if io.1.files().count() >= MAX_FILES => {
+                return io.2.push(Diagnostic::new(used_at, format!("a script may read {MAX_FILES} files")));
+            }
             Ok((_, text)) => text,
             Err(error) => {
                 return io.2.push(Diagnostic::new(used_at, format!("cannot read {}: {error}", path.display())));
@@ -79,6 +85,9 @@ impl Script {
         };
         let (file, mut indents) = (io.1.add(path.display().to_string(), &*text), Vec::new());
         for line in lines(&text, file) {
+            if io.2.len() > MAX_MISTAKES {
+                return;
+            }
             let Line { indent, span, .. } = line;
             let Some(pair) = line.parse(io.2) else { continue };
             let words = pair.clone().into_inner().map(|word| word.as_str().trim_matches('"').to_owned()).collect_vec();
@@ -125,7 +134,11 @@ fn lines(text: &str, file: FileId) -> impl Iterator<Item = Line<'_>> {
 }
 
 pub(super) fn comment_start(line: &str) -> Option<usize> {
-    line.match_indices('#').map(|hash| hash.0).find(|&at| line[..at].matches('"').count().is_multiple_of(2))
+    let mut is_quoted = false;
+    line.find(|letter| {
+        is_quoted ^= letter == '"';
+        letter == '#' && !is_quoted
+    })
 }
 
 impl<'t> Line<'t> {
@@ -151,7 +164,7 @@ pub(super) fn format_script(sources: &Sources, file: FileId) -> Result<String, V
         if pair.as_rule() == Rule::step {
             indents.retain(|&outer| outer < line.indent);
             depth = indents.len();
-            indents.push(line.indent);
+            indents.extend((depth <= MAX_NESTING).then_some(line.indent));
         }
         text.extend(waiting.drain(..).map(|line| "  ".repeat(depth) + &line));
     }

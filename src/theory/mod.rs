@@ -1,7 +1,7 @@
 //! The checked, typed theory that every later stage reads; values; the table of primitives.
 
 mod check;
-mod json;
+mod data;
 mod mentions;
 mod node;
 mod primitive;
@@ -13,7 +13,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use check::{BUILTINS, LABELS, Scope};
-pub use json::Situation;
+pub use data::{Inputs, Situation, Typed};
 pub use mentions::{Mention, Mentions};
 pub use node::{Clause, Distribution, Given, Kind, Loop, Node, Query, QueryKind, Question, Reducer, Slot};
 pub use primitive::{Category, Law, Primitive, Signature};

@@ -59,6 +59,8 @@ impl Record {
 }
 
 impl Type {
+    pub const MAX_PARTS: usize = 2000;
+
     pub const BUILT_IN: [(&str, Type); 6] = [
         ("Bool", Type::Bool),
         ("Int", Type::Int),
@@ -132,6 +134,19 @@ impl Type {
                 Type::List(element) => element.has(test),
                 _ => false,
             }
+    }
+
+    /// Whether, written out in full, it has at most [`Type::MAX_PARTS`] parts. Walks over a type rely on that.
+    pub fn is_small(&self) -> bool {
+        fn spend(ty: &Type, parts: usize) -> Option<usize> {
+            let parts = parts.checked_sub(1)?;
+            match ty {
+                Type::Record(record) => record.types().try_fold(parts, |parts, field| spend(field, parts)),
+                Type::List(element) => spend(element, parts),
+                _ => Some(parts),
+            }
+        }
+        spend(self, Type::MAX_PARTS).is_some()
     }
 
     pub fn is_ordered(&self) -> bool {

@@ -70,3 +70,13 @@ fn the_built_in_rules_pass_check() {
         execute(PROGRAM, &std::env::temp_dir(), &args.iter().map(String::as_str).collect::<Vec<_>>(), b"").ok();
     assert_eq!(report.matches(": ok\n").count(), args.len() - 1);
 }
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    let folder = Folder::with(&[]);
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = folder.run(&format!("completions {shell}")).ok();
+        assert!(script.contains("learn") && script.contains("max-error"), "{shell}");
+    }
+    assert_eq!(folder.run("completions cmd").code, 2);
+}

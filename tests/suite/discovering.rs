@@ -1,6 +1,5 @@
 //! `discover`.
 
-use crate::equalities::Domain;
 use crate::support::Folder;
 
 const GAME: &str = "
@@ -9,24 +8,6 @@ fn wins(a: Move, b: Move): Bool = (int(a) - int(b)) mod 3 == 1
 fn best(a: Move, b: Move): Move = if wins(b, a) then b else a
 fn gap(a: Int, b: Int): Int = abs(a - b)
 ";
-
-#[test]
-fn the_rules_derive_every_equality_of_their_size() {
-    for (domain, ty) in [(Domain::words(2), "u32"), (Domain::rationals(2), "real")] {
-        let rules = Folder::with(&[])
-            .run(&format!("discover --type {ty} --variables 2 --primitives {}", domain.primitives))
-            .ok();
-        let (count, underived) = domain.underived(&rules);
-        assert!(count > 500 && underived.is_empty(), "of {count}: {underived:#?}");
-        assert!(rules.matches("\nrule ").count() < 50, "{rules}");
-    }
-}
-
-#[test]
-fn the_judge_misses_a_rule_that_is_taken_away() {
-    let (_, underived) = Domain::words(1).underived("rule twice: ~~?a => ?a");
-    assert!(underived.contains(&"a & a = a".into()) && !underived.contains(&"~~a = a".into()));
-}
 
 #[test]
 fn a_theorys_own_functions() {

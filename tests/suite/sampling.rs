@@ -140,3 +140,27 @@ fn an_executable_samples_as_run_does() {
             && built["standard_errors"][30].as_f64() > Some(0.0)
     );
 }
+
+#[test]
+fn what_users_read_of_exact_queries() {
+    let theory = "observed random die(i: 1..40): 1..6 ~ uniform
+random total = die(1) + die(2) + die(3)
+random spin(i: 1..40) ~ uniform([-1, 1])
+random energy = sum((i * i * j mod 101) * spin(i) * spin(j) for i in 1..40 for j in 1..i - 1)
+random hand(i: 1..3) ~ shuffle([1, 2])
+";
+    let folder = Folder::with(&[("t.theory", theory)]);
+    let calls: [&[&str]; 6] = [
+        &["total given die(1) == 6, die(2) > 4", "--distribution"],
+        &["prob(die(9) == 1 given die(4) > 2, die(1) < 3, die(5) == die(6), total > 15)"],
+        &["prob(die(9) == 1 given facts(die(i) == 1 + i mod 2 for i in 2..30), total == 12)"],
+        &["prob(energy > 100)", "--memory-limit", "20MB"],
+        &["expect(hand(1))"],
+        &["die(1)) + (2", "--distribution"],
+    ];
+    let shown = |args: &[&str]| {
+        let output = execute(PROGRAM, &folder.path(""), &[&["run", "t.theory"], args].concat(), b"");
+        format!("$ run t.theory {}\n{}{}", args.join(" "), output.out, output.err)
+    };
+    insta::assert_snapshot!(calls.map(shown).join("\n"));
+}

@@ -1,6 +1,5 @@
 //! `simplify`.
 
-use crate::preservation;
 use crate::support::{Folder, Output, PROGRAM, evaluate, execute, model};
 
 const THEORY: &str = "input n: Int = 3\nfn triangle(k: Int): Int = sum(1..k)\nrandom die: 1..6 ~ uniform";
@@ -62,13 +61,6 @@ fn a_difference_at_rare_values_is_kept() {
             evaluate(&mut model, "all(before(x) == after(x) for x in [0, 36, 37, 89, 91, 5000, 5001, 7000, 1e6])");
         assert_eq!(same, Ok(true.into()), "{expr}");
     }
-}
-
-#[test]
-fn random_expressions_keep_their_values_and_cost_no_more() {
-    let tally = preservation::of_simplify(9, 24);
-    assert_eq!((tally.changed, tally.costlier), (vec![], vec![]));
-    assert!(tally.proved > 5 && tally.sampled > 0, "{} and {}", tally.proved, tally.sampled);
 }
 
 #[test]

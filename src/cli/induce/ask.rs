@@ -8,18 +8,14 @@ use super::exact::show_row;
 use crate::Error;
 use crate::cli::note;
 use crate::induce::{Column, Context, Induced, Sampler, Table};
+use crate::jobs::Search;
 use crate::theory::Word;
 
 /// A formula with no rival is accepted once it has foretold this many answers in a row.
 const CONFIRMATIONS: usize = 2;
 
 /// Asks for examples until one formula is left, or the user has had enough.
-pub fn converse(
-    context: &mut Context,
-    table: &mut Table,
-    seed: u64,
-    search: impl Fn(&mut Context, &Table) -> Result<Induced, Error>,
-) -> Result<Induced, Error> {
+pub fn converse(context: &mut Context, table: &mut Table, seed: u64, search: Search) -> Result<Induced, Error> {
     let (mut rng, mut foretold, given) = (fastrand::Rng::with_seed(seed), 0, table.rows());
     let mut induced = (given > 0).then(|| search(context, table)).transpose()?;
     while induced

@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::fitted::how_it_fits;
 use super::plot::{Plot, Series};
+use crate::Error;
 use crate::cli::figures::figure;
-use crate::cli::output::{Draft, check_replaceable, folder_for, is_stamped, stamped, stamped_markup};
+use crate::cli::output::{Draft, check_replaceable, is_stamped, stamped, stamped_markup};
 use crate::induce::{Column, Context, Formula, Found, Table};
+use crate::jobs::{Model, function_text};
 use crate::syntax::{Name, print_items};
-use crate::{Error, Model};
 
 const COMMAND: &str = "induce";
 
@@ -45,10 +46,9 @@ impl Out {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let inputs = self.inputs.iter().map(PathBuf::as_path).collect_vec();
         [&self.theory, &self.plot]
             .into_iter()
-            .try_for_each(|path| check_replaceable(path, |bytes| is_stamped(COMMAND, bytes), &inputs))
+            .try_for_each(|path| check_replaceable(path, |bytes| is_stamped(COMMAND, bytes), &self.inputs))
     }
 
     pub fn write(&self, context: &mut Context, table: &Table, found: &Found) -> Result<(), Error> {
@@ -79,34 +79,22 @@ impl Out {
             stamped_markup(COMMAND, &plot(context, &table, &parts).svg()?),
         );
         self.check()?;
-        let folder = folder_for(&self.theory)?;
-        let drafts = [Draft::new(folder, theory.as_bytes(), false)?, Draft::new(folder, plot.as_bytes(), false)?];
-        drafts.into_iter().zip([&self.theory, &self.plot]).try_for_each(|(draft, path)| draft.publish(path))
+        [Draft::new(&self.theory, theory)?, Draft::new(&self.plot, plot)?].into_iter().try_for_each(Draft::publish)
     }
 }
 
 fn theory(context: &Context, table: &Table, parts: &[Part]) -> String {
     let mut names = Vec::new();
     let function = |part: &Part| {
-        let is_used = |name: Name| part.formula.expr.free().contains(&crate::syntax::Op::Name(name));
-        let is_taken = |name| {
-            names.contains(&name)
-                || context.theory.symbol(name).is_some()
-                || crate::theory::BUILTINS.contains(&name.as_str())
-                || is_used(name)
-        };
-        let name = Name::new(&part.name).avoiding(is_taken);
+        let (name, text) = function_text(context, table, part.formula, Name::new(&part.name), &names);
         names.push(name);
-        let parameters =
-            table.used_by(&part.formula.expr).iter().map(|column| format!("{}: {}", column.name, column.ty)).join(", ");
         let comment = match part.value {
             Some(value) => {
                 format!("It is {}{} on every row.", if part.formula.exact { "" } else { "about " }, figure(value, 10))
             }
             None => how_it_fits(part.formula, part.rows.map_or(table.rows(), <[_]>::len)),
         };
-        let parameters = if parameters.is_empty() { parameters } else { format!("({parameters})") };
-        format!("\n# {comment}\nfn {name}{parameters}: {} = {}\n", table.target.ty, part.formula.formula)
+        format!("\n# {comment}\n{text}")
     };
     print_items(&context.theory.items) + &parts.iter().map(function).join("")
 }

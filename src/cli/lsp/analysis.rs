@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::Documents;
 use super::places::{Places, path_of, uri_of};
 use crate::cli::folder::files_beside;
+use crate::jobs::{Size, read_bytes};
 use crate::rewrite::Rules;
 use crate::syntax::{
     Diagnostic, FileId, ItemKind, Language, Loader, Script, Sources, Span, decode, load_items, parse_rules,
@@ -49,7 +50,7 @@ impl Loader for Overlay<'_> {
             Some((_, text)) => text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}")),
             // Reading a pipe or a device might never end.
             None if !path.metadata()?.is_file() => return Err(io::Error::other("it is not a file")),
-            None => decode(std::fs::read(path)?),
+            None => decode(read_bytes(path, Size::SOURCE)?),
         };
         Ok((identity(path), text))
     }

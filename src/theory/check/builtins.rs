@@ -6,6 +6,9 @@ use crate::syntax::{Diagnostic, Expr, Name, Op, Span};
 use crate::theory::primitive::Signature;
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Reducer, Type, from_real};
 
+/// More values than this go to `min` or `max` as a list, since taken two at a time they would nest.
+const LONGEST_CHAIN: usize = 200;
+
 #[rustfmt::skip]
 pub const BUILTINS: [&str; 55] = [
     "sum", "product", "mean", "all", "any", "count", "min", "max", "argmin", "argmax",
@@ -193,6 +196,10 @@ impl Checker<'_> {
             [list, default] if default.op() == Op::Label(Name::new("default")) => (list, Some(&default.args()[0])),
             values => {
                 let (ty, values) = self.alike(values, hint, Self::expr);
+                if values.len() > LONGEST_CHAIN {
+                    let list = Node::apply(span, Primitive::List, Type::list(ty.clone()), values);
+                    return self.ordered(Node::apply(span, of_list, ty, [list]));
+                }
                 let best = values.into_iter().reduce(|best, next| Node::apply(span, of_two, ty.clone(), [best, next]));
                 return self.ordered(best.expect("there are several values"));
             }

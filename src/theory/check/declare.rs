@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::syntax::{
-    Definition, Diagnostic, Expr, Item, ItemKind, Name, Op, Parameter, Role, Span, TypeBody, TypeExpr,
+    Definition, Diagnostic, Expr, Item, ItemKind, MAX_MISTAKES, Name, Op, Parameter, Role, Span, TypeBody, TypeExpr,
 };
 use crate::theory::{
     Const, ConstId, Enumeration, FunctionId, Kind, Node, Primitive, RangeType, Record, Symbol, Theory, Type, Variable,
@@ -30,10 +30,10 @@ impl<'a> Declarer<'a> {
         let (waiting, resolving) = Default::default();
         let mut declarer = Declarer { theory: Theory::default(), mistakes: Vec::new(), waiting, resolving };
         let firsts = declarer.first_declarations(items);
-        let is_type = |name| {
-            Type::built_in(name).is_some()
-                || items.iter().any(|item| matches!(item.kind, ItemKind::Type(own, _) if own == name))
-        };
+        let types =
+            items.iter().filter_map(|item| if let ItemKind::Type(name, _) = item.kind { Some(name) } else { None });
+        let types: FxHashSet<_> = types.collect();
+        let is_type = |name| Type::built_in(name).is_some() || types.contains(&name);
         let mut places: FxHashMap<Name, Span> = firsts.iter().map(|&(name, index)| (name, items[index].span)).collect();
         for &(name, index) in &firsts {
             match &items[index].kind {
@@ -128,7 +128,17 @@ impl<'a> Declarer<'a> {
         }
     }
 
-    pub fn resolve(&mut self, written: &TypeExpr, name: Option<Name>) -> Type {
+    fn resolve(&mut self, written: &TypeExpr, name: Option<Name>) -> Type {
+        let ty = self.resolve_parts(written, name);
+        if !ty.is_small() {
+            self.mistakes.push(super::too_large(written.exprs()[0].span()));
+            return Type::Unknown;
+        }
+        self.theory.records.extend(matches!(written, TypeExpr::Record(_)).then(|| ty.clone()));
+        ty
+    }
+
+    fn resolve_parts(&mut self, written: &TypeExpr, name: Option<Name>) -> Type {
         match written {
             TypeExpr::Named(named) => self.resolve_name(named),
             TypeExpr::List(element) => Type::list(self.resolve(element, None)),
@@ -140,11 +150,7 @@ impl<'a> Declarer<'a> {
                 self.theory.ranges.push(range.clone());
                 Type::Range(range)
             }
-            TypeExpr::Record(fields) => {
-                let ty = Type::Record(Arc::new(Record { name, fields: self.parameters(fields) }));
-                self.theory.records.push(ty.clone());
-                ty
-            }
+            TypeExpr::Record(fields) => Type::Record(Arc::new(Record { name, fields: self.parameters(fields) })),
         }
     }
 
@@ -161,6 +167,7 @@ impl<'a> Declarer<'a> {
                 (Some(Symbol::Type(ty, _)), _) => return ty.clone(),
                 (_, Some(ty)) => return ty,
                 (Some(Symbol::Broken), _) => return Type::Unknown,
+                _ if self.mistakes.len() > MAX_MISTAKES => return Type::Unknown,
                 _ if name.as_str() == "List" => fail("a list needs its element's type, as in `List<Int>`".into()),
                 _ => {
                     let is_type = |name: &Name| matches!(self.theory.symbols[name], Symbol::Type(..));
@@ -175,6 +182,11 @@ impl<'a> Declarer<'a> {
     }
 
     pub fn parameters(&mut self, parameters: &[Parameter]) -> Vec<(Name, Type)> {
+        if let Some(extra) = parameters.get(Type::MAX_PARTS) {
+            let message = format!("there may be {} parameters or fields, and this is one more", Type::MAX_PARTS);
+            self.mistakes.push(Diagnostic::new(extra.variable.span(), message));
+            return Vec::new();
+        }
         for again in parameters.iter().duplicates_by(|parameter| parameter.variable.op()) {
             self.mistakes.push(Diagnostic::new(again.variable.span(), format!("`{}` is declared twice", again.name())));
         }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{BUILTINS, Checker};
-use crate::syntax::{Diagnostic, Expr, Name, Op, Span, plural};
+use super::{BUILTINS, Checker, too_large};
+use crate::syntax::{Diagnostic, Expr, MAX_MISTAKES, Name, Op, Span, plural};
 use crate::theory::{Clause, Kind, Loop, Node, Primitive, Record, Reducer, Symbol, Type, Word};
 
 /// Whether `expr` takes its type from its surroundings, so that it is best checked after its neighbour.
@@ -21,6 +21,14 @@ pub fn is_adaptable(expr: &Expr) -> bool {
 impl Checker<'_> {
     /// Checks `expr`. The `hint` settles the type of literals, and is not enforced.
     pub(super) fn expr(&mut self, expr: &Expr, hint: Option<&Type>) -> Node {
+        if self.mistakes.len() > MAX_MISTAKES {
+            return Node::unknown(expr.span());
+        }
+        let node = self.by_operator(expr, hint);
+        if expr.args().is_empty() || node.ty.is_small() { node } else { self.report(too_large(node.span)) }
+    }
+
+    fn by_operator(&mut self, expr: &Expr, hint: Option<&Type>) -> Node {
         let (span, args) = (expr.span(), expr.args());
         match expr.op() {
             Op::Int(int) => self.integer(span, int, hint),
@@ -221,6 +229,9 @@ impl Checker<'_> {
         if let Some(again) = names.iter().duplicates().next() {
             return self.fail(expr.span(), format!("the field `{again}` is given twice"));
         }
+        if names.len() >= Type::MAX_PARTS {
+            return self.report(too_large(expr.span()));
+        }
         let position = |name: Name| names.iter().position(|own| *own == name);
         let has_these_fields = |record: &&Arc<Record>| {
             record.fields.len() == names.len() && record.fields.iter().all(|field| position(field.0).is_some())
@@ -245,8 +256,7 @@ impl Checker<'_> {
         Node::apply(expr.span(), Primitive::Record, Type::Record(record), fields)
     }
 
-    /// Makes a loop of a generator. `yields` is given the element and
-    /// the variables of the `for` clauses.
+    /// Makes a loop of a generator. `yields` is given the element and the variables of the `for` clauses.
     pub(super) fn generator(
         &mut self,
         expr: &Expr,

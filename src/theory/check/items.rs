@@ -6,7 +6,7 @@ use petgraph::graphmap::DiGraphMap;
 
 use super::Checker;
 use super::declare::Declarer;
-use crate::syntax::{Definition, Diagnostic, Expr, Item, ItemKind, Name, Op, Role, Span, plural};
+use crate::syntax::{Definition, Diagnostic, Expr, Item, ItemKind, MAX_MISTAKES, Name, Op, Role, Span, plural};
 use crate::theory::{Claim, Decision, FunctionId, Kind, Node, Primitive, Symbol, Theory, Type};
 
 /// The fields of an example that are not part of its situation.
@@ -104,6 +104,9 @@ impl Declarer<'_> {
     }
 
     fn body(&mut self, id: FunctionId, variables: &[Op], body: &Expr, role: Role, declared: bool) {
+        if self.mistakes.len() > MAX_MISTAKES {
+            return;
+        }
         let function = self.theory.function(id);
         let scope = variables.iter().copied().zip(function.parameters.iter().map(|(_, ty)| ty.clone())).collect_vec();
         let mut checker = Checker::new(&self.theory, &scope, matches!(role, Role::Random { .. }));
@@ -166,6 +169,7 @@ impl Declarer<'_> {
                 (&variable.parameters, &variable.ty, Role::Random { observed: false, drawn: false })
             }
             Some(Symbol::Broken) => return,
+            _ if self.mistakes.len() > MAX_MISTAKES => return,
             _ => {
                 let mistake =
                     Diagnostic::new(span, format!("there is no function or random variable `{name}` to redefine"));

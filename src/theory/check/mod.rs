@@ -27,6 +27,8 @@ struct Checker<'a> {
     in_world: bool,
     /// How many instances have been read in this world so far.
     instances_read: usize,
+    /// How many of the expressions around this one are being checked a second time.
+    rechecks: usize,
     mistakes: Vec<Diagnostic>,
 }
 
@@ -85,6 +87,11 @@ impl Theory {
     }
 }
 
+fn too_large(span: Span) -> Diagnostic {
+    Diagnostic::new(span, format!("written out in full, this type has more than {} parts", Type::MAX_PARTS))
+        .hint("a list can take the place of many fields")
+}
+
 impl Node {
     fn new(span: Span, kind: Kind, ty: Type, args: impl Into<Vec<Node>>) -> Node {
         Node { kind, ty, span, args: args.into() }
@@ -118,6 +125,7 @@ impl<'a> Checker<'a> {
             slots: scope.len(),
             in_world,
             instances_read: 0,
+            rechecks: 0,
             mistakes: Vec::new(),
         }
     }

@@ -5,6 +5,9 @@ use super::expr::is_adaptable;
 use crate::syntax::{Binary, Diagnostic, Expr, Span, Unary};
 use crate::theory::{Kind, Node, Primitive, Type};
 
+/// How deep second looks at an operand may nest. With no bound, each level would double the work.
+const MAX_RECHECKS: usize = 2;
+
 /// The type of a number computed from one of type `ty`: arithmetic leaves a range.
 pub fn widened(ty: &Type) -> Type {
     if ty.is_int() { Type::Int } else { ty.clone() }
@@ -98,12 +101,17 @@ impl Checker<'_> {
     }
 
     fn membership(&mut self, expr: &Expr) -> Node {
-        let element = self.expr(&expr.args()[0], None);
+        let (mistakes, element) = (self.mistakes.len(), self.expr(&expr.args()[0], None));
         let list = self.list(&expr.args()[1], Some(&element.ty));
         // A literal on the left takes its type from the list.
         let element = match element.ty.join(list.ty.element()) {
-            None => self.expr(&expr.args()[0], Some(list.ty.element())),
-            Some(_) => element,
+            None if self.rechecks < MAX_RECHECKS && self.mistakes.len() == mistakes => {
+                self.rechecks += 1;
+                let again = self.expr(&expr.args()[0], Some(list.ty.element()));
+                self.rechecks -= 1;
+                again
+            }
+            _ => element,
         };
         if element.ty.is_int() && list.as_range().is_some() {
             return Node::apply(expr.span(), Primitive::Within, Type::Bool, [vec![element], list.args].concat());

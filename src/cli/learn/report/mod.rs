@@ -6,8 +6,8 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::frontier::{basis, header, measure_name, point_name, row};
-use crate::cli::lines::Examples;
 use crate::derive::{Branch, Treatment};
+use crate::jobs::Examples;
 use crate::learn::{Case, CaseKind, Frontier};
 use crate::syntax::{Diagnostic, plural};
 

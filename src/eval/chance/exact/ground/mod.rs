@@ -22,7 +22,7 @@ use super::super::{Instance, address};
 use super::graph::{Arg, Args, At, Graph, Id, Op, Operation, mistake_in};
 use super::sorts::{Sorts, Symmetry};
 use super::{Attempt, Setback};
-use crate::eval::interpret::stack_address;
+use crate::eval::stack::stack_address;
 use crate::eval::{Cause, Fault, Key, Machine};
 use crate::theory::{Function, Kind, Node, Primitive, Query, VariableId, Word};
 
