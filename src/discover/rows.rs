@@ -3,7 +3,7 @@
 //! Among queries a row is a world, and each run of [`WORLDS`] rows is a joint distribution of all the variables, with
 //! weights of its own. So the variables depend on each other in every way, as they might under any givens.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -38,12 +38,13 @@ pub struct Rows {
 }
 
 /// The values of a sort, if they are few.
-pub fn domain(language: &Language, context: &Context, ty: &Type) -> Option<Range<i64>> {
+pub fn domain(language: &Language, context: &Context, ty: &Type) -> Option<RangeInclusive<i64>> {
+    let positions = |count: usize| 0..=count.max(1) as i64 - 1;
     match ty {
-        Type::Bool => Some(0..2),
-        Type::Enum(enumeration) => Some(0..enumeration.values.len() as i64),
-        Type::Record(_) => Some(0..context.records.0.get(ty)?.len().max(1) as i64),
-        Type::Int => language.int_bounds().map(|(low, high)| low..high.saturating_add(1)),
+        Type::Bool => Some(positions(2)),
+        Type::Enum(enumeration) => Some(positions(enumeration.values.len())),
+        Type::Record(_) => Some(positions(context.records.0.get(ty)?.len())),
+        Type::Int => language.int_bounds().map(|(low, high)| low..=high),
         _ => None,
     }
 }
@@ -94,7 +95,7 @@ impl Rows {
             let rank = (0..variable).filter(|&other| types[other] == types[variable]).count();
             match (&sizes, &domains[variable]) {
                 (Some((sizes, _)), Some(domain)) => {
-                    (domain.start + (row / sizes[..variable].iter().product::<usize>() % sizes[variable]) as i64)
+                    (domain.start() + (row / sizes[..variable].iter().product::<usize>() % sizes[variable]) as i64)
                         as Word
                 }
                 (_, None) if row < EDGE_ROWS && rank < 3 => edges(types[variable])[row / 8usize.pow(rank as u32) % 8],

@@ -161,7 +161,8 @@ impl<'v> Values<'v> {
                 Value::Int(near[self.rng.usize(..near.len())])
             }
             (Type::Real, Some(word)) if !(0.0..=1.0).contains(&real(word)) => {
-                Value::Real((real(word) * f64::from(self.rng.u8(1..=8)) / 4.0).into())
+                let scaled = real(word) * (f64::from(self.rng.u8(1..=8)) / 4.0);
+                Value::Real(scaled.clamp(f64::MIN, f64::MAX).into())
             }
             (Type::Int, None) => Value::Int(self.rng.i64(1..=4)),
             (ty, _) => self.of(ty),

@@ -29,7 +29,7 @@ impl<'t> Machine<'t> {
         if let Some(position) = position {
             return Ok(self.element(elements, position));
         }
-        self.check_memory(2 * elements.count as usize)?;
+        self.check_memory((elements.count as usize).saturating_mul(2))?;
         let mut outcomes =
             (0..elements.count).map(|at| (self.element(elements, at), 1.0 / elements.count as f64)).collect();
         Ok(self.sample_among(&mut outcomes))

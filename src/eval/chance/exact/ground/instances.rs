@@ -60,10 +60,9 @@ impl<'t> Grounder<'_, 't> {
         for words in options.iter().map(|values| values.iter().copied()).multi_cartesian_product() {
             let (before, branch) = (self.graph.nodes.len(), self.instance_or_mistake(id, node, &words)?);
             branches.push(self.whole(&branch)?);
-            shares |= self.graph.nodes[before..]
-                .iter()
-                .flat_map(|own| own.operands())
-                .any(|operand| (start..before).contains(&operand));
+            // The first may hold the whole of a chain, and has nothing before it to share with.
+            let mut operands = self.graph.nodes[before..].iter().flat_map(|own| own.operands());
+            shares = shares || start < before && operands.any(|operand| (start..before).contains(&operand));
         }
         if shares && count <= MAX_TOGETHER {
             // The last tend to draw the most, and leave least for the others to add.

@@ -60,7 +60,9 @@ pub struct Grounder<'g, 't> {
     instances: FxHashMap<Instance, Option<Term<'t>>>,
     /// Each operation by the hash of it and its operands, so that none is done twice.
     known: FxHashMap<u64, Id>,
-    supports: FxHashMap<Id, Option<Rc<[Word]>>>,
+    /// The values that operations may have, and how many those are in all.
+    supports: FxHashMap<Id, support::Support>,
+    support_words: usize,
     /// What is left of each shuffled list.
     packs: FxHashMap<VariableId, Arg>,
     /// By the address of a draw; and the counts of used values so far.
@@ -94,6 +96,7 @@ impl<'g, 't> Grounder<'g, 't> {
             instances: FxHashMap::default(),
             known: FxHashMap::default(),
             supports: FxHashMap::default(),
+            support_words: 0,
             packs: FxHashMap::default(),
             symmetries,
             used: Arg::Known(0),
@@ -128,13 +131,19 @@ impl<'g, 't> Grounder<'g, 't> {
 
     pub fn add(&mut self, op: Op<'t>, args: Args) -> Attempt<Id> {
         if self.graph.nodes.len().is_multiple_of(1024) {
-            self.machine.check_memory(OPERATION_WORDS * self.graph.nodes.len()).map_err(Setback::TooBig)?;
+            self.check_memory()?;
             if self.sampled.is_some() && self.graph.nodes.len() > sampled::MAX_OPERATIONS {
                 return Err(Setback::Tangled);
             }
         }
         self.graph.nodes.push(Operation { op, args, owner: self.owner });
         Ok(self.graph.nodes.len() - 1)
+    }
+
+    fn check_memory(&self) -> Attempt<()> {
+        self.machine
+            .check_memory(OPERATION_WORDS * self.graph.nodes.len() + self.support_words)
+            .map_err(Setback::TooBig)
     }
 
     fn require(&mut self, holds: Arg) -> Attempt<()> {

@@ -16,7 +16,8 @@ const MAX_TRIED: usize = 100_000;
 /// A type with no more values than this is not narrowed.
 const FEW_VALUES: u64 = 6;
 
-type Support = Option<Rc<[Word]>>;
+/// `None` if the values are not known, or are too many.
+pub type Support = Option<Rc<[Word]>>;
 
 impl Grounder<'_, '_> {
     /// The values of type `ty` that an argument may have.
@@ -40,6 +41,8 @@ impl Grounder<'_, '_> {
             if pending.len() == before {
                 if !self.supports.contains_key(&id) {
                     let support = self.work_out_support(id)?;
+                    self.support_words += support.as_ref().map_or(0, |values| values.len());
+                    self.check_memory()?;
                     self.supports.insert(id, support);
                 }
                 pending.pop();

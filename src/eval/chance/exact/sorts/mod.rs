@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::super::address;
 use crate::eval::Machine;
+use crate::eval::inputs::size;
 use crate::theory::{Node, Type, Word};
 
 /// How many sorts are counted in one word, and the bits of each count.
@@ -137,7 +138,7 @@ impl Sorts {
                 .filter(|_| !class.is_told_apart && class.parts.is_empty())?;
             Some((
                 i32::try_from(low).ok()?,
-                u32::try_from(high.checked_sub(low)? + 1).ok().filter(|size| (3..1 << COUNT_BITS).contains(size))?,
+                u32::try_from(size(low, high)).ok().filter(|size| (3..1 << COUNT_BITS).contains(size))?,
             ))
         };
         let all = draws
