@@ -26,11 +26,7 @@ impl<'t> Machine<'t> {
             }
         }
         let tested = facts.len();
-        facts.extend(
-            self.entries(givens.facts)
-                .into_iter()
-                .filter(|entry| entry.set || self.theory.variable(entry.variable).definition.is_none()),
-        );
+        facts.extend(self.entries(givens.facts).into_iter().filter(|&entry| self.is_stipulated(entry)));
         spans.dedup();
         mistake.span = spans.pop().unwrap_or(Span::NOWHERE);
         mistake = spans.into_iter().fold(mistake, |mistake, span| mistake.also_at(span, "it conflicts with this"));
@@ -67,10 +63,7 @@ impl<'t> Machine<'t> {
     }
 
     fn can_pass(&mut self, filters: Vec<Filter<'t>>, givens: &Givens<'t>) -> Run<bool> {
-        let fixed = self
-            .entries(givens.facts)
-            .into_iter()
-            .filter(|entry| entry.set || self.theory.variable(entry.variable).definition.is_none());
+        let fixed = self.entries(givens.facts).into_iter().filter(|&entry| self.is_stipulated(entry));
         let tested =
             filters.iter().filter_map(|filter| if let Filter::Entry(entry, _) = filter { Some(*entry) } else { None });
         let facts = self.combine(&fixed.chain(tested).map(|entry| entry.address).collect::<Key>())?;

@@ -4,6 +4,9 @@ use super::world::Mode;
 use crate::eval::{Fault, Machine, Run};
 use crate::theory::{Category, Distribution, Node, VariableId, Word, real};
 
+/// A variable's pack is kept among its ranges, under this number, which no instance has.
+const PACK: u64 = u64::MAX;
+
 const NOTHING: &str = "there is nothing to draw from";
 
 impl<'t> Machine<'t> {
@@ -75,7 +78,7 @@ impl<'t> Machine<'t> {
 
     /// The list that a variable's instances are dealt from, sorted. It is worked out once for a set of inputs.
     pub(super) fn pack(&mut self, id: VariableId, draw: &'t Node) -> Run<Word> {
-        if let Some(&Some(pack)) = self.chance.ranges.get(&(id, u64::MAX)) {
+        if let Some(&Some(pack)) = self.chance.ranges.get(&(id, PACK)) {
             return Ok(pack);
         }
         let (name, count) = (self.theory.variable(id).name, self.instance_count(id));
@@ -88,7 +91,7 @@ impl<'t> Machine<'t> {
         })?;
         match count {
             Some(count) if count <= self.load(pack, 0) => {
-                self.chance.ranges.insert((id, u64::MAX), Some(pack));
+                self.chance.ranges.insert((id, PACK), Some(pack));
                 self.keep();
                 Ok(pack)
             }

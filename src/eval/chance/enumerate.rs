@@ -11,12 +11,12 @@ use std::ops::ControlFlow;
 
 use itertools::Itertools;
 
-use super::exact::Weight;
+use super::exact::{Weight, amount};
 use super::givens::Givens;
 use super::query::Verdict;
 use super::world::{Mode, World};
 use crate::eval::{Machine, Run};
-use crate::theory::{Query, QueryKind, Value, VariableId, real};
+use crate::theory::{Query, QueryKind, Value, VariableId};
 
 /// How many worlds are added up before their sum joins the total, so that tiny chances are not lost in it.
 const BATCH: u64 = 4096;
@@ -42,9 +42,9 @@ impl<'t> Machine<'t> {
                 machine.settle(&mut settled)?;
                 let Some(query) = query else { return Ok(ControlFlow::Break(())) };
                 let (word, weight) = (machine.eval(&query.body)?, machine.world().weight);
-                batch += weight.gaining(if query.kind == QueryKind::Expect { real(word) } else { word as f64 });
+                batch += weight.gaining(amount(word, query.kind == QueryKind::Expect));
                 if query.kind == QueryKind::Outcomes {
-                    *outcomes.entry(machine.take(word, &query.body.ty)).or_insert(Weight::ZERO) += weight;
+                    *outcomes.entry(machine.take(word, &query.body.ty)).or_default() += weight;
                     machine.check_memory(16 * outcomes.len())?;
                 }
             }
@@ -60,9 +60,7 @@ impl<'t> Machine<'t> {
         total += batch;
         Ok((worlds <= most).then(|| match query.map(|query| query.kind) {
             _ if settled.is_none() => Verdict::Impossible,
-            Some(QueryKind::Outcomes) => {
-                Verdict::Outcomes(outcomes.into_iter().map(|(value, own)| (value, own.share_of(total))).collect())
-            }
+            Some(QueryKind::Outcomes) => Verdict::shares(outcomes, total),
             _ => Verdict::Mean(total.mean()),
         }))
     }

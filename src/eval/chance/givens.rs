@@ -3,7 +3,7 @@
 use crate::eval::facts::Entry;
 use crate::eval::{Cause, Key, Machine, Run};
 use crate::syntax::Span;
-use crate::theory::{Given, Kind, Node, Primitive, Query, Question, Word};
+use crate::theory::{Category, Given, Kind, Node, Primitive, Query, Question, Word};
 
 /// One step of deciding whether a world agrees with the givens.
 #[derive(Clone, Copy)]
@@ -29,27 +29,33 @@ impl<'t> Machine<'t> {
                 Given::Facts(node) => {
                     let facts = self.eval(node)?;
                     parts.push(facts);
-                    let tested =
-                        |entry: &Entry| !entry.set && self.theory.variable(entry.variable).definition.is_some();
-                    filters.extend(
-                        self.entries(facts).into_iter().filter(tested).map(|entry| Filter::Entry(entry, node.span)),
-                    );
+                    let tested = self.entries(facts).into_iter().filter(|&entry| !self.is_stipulated(entry));
+                    filters.extend(tested.map(|entry| Filter::Entry(entry, node.span)));
                 }
             }
         }
         Ok(Givens { facts: self.combine(&parts)?, filters })
     }
 
+    /// Whether an entry gives its instance a value, and is not a test of the one that a definition gives.
+    pub(super) fn is_stipulated(&self, entry: Entry) -> bool {
+        entry.set || self.theory.variable(entry.variable).definition.is_none()
+    }
+
+    /// The values that an entry allows, as a list.
+    pub(super) fn list_allowed(&mut self, entry: Entry) -> Run<Word> {
+        self.list(self.allowed(entry).to_vec().into_iter())
+    }
+
     /// The facts, with an entry for each test such as `x == 3` or `not y`, so that a draw can be made to pass it. Every
     /// world that the tests let through agrees with them.
     pub(super) fn implied_facts(&mut self, givens: &Givens<'t>) -> Run<Word> {
         let mut parts = Key::from_slice(&[givens.facts]);
-        let tests = givens
+        let mut tests = givens
             .filters
             .iter()
             .filter_map(|filter| if let Filter::Holds(test) = filter { Some(*test) } else { None });
-        let implied =
-            tests.into_iter().try_for_each(|test| self.imply(test, &mut parts)).and_then(|()| self.combine(&parts));
+        let implied = tests.try_for_each(|test| self.imply(test, &mut parts)).and_then(|()| self.combine(&parts));
         // A test that has no value, or cannot hold, is left to say so itself.
         implied.or_else(|fault| if fault.cause == Cause::Mistake { Ok(givens.facts) } else { Err(fault) })
     }
@@ -86,7 +92,7 @@ impl<'t> Machine<'t> {
             let holds = match *filter {
                 Filter::Holds(condition) => self.eval(condition)? != 0,
                 Filter::Entry(entry, _) => {
-                    self.tick(crate::theory::Category::Evaluations, 1);
+                    self.tick(Category::Evaluations, 1);
                     let value = self.instance(entry.variable, &self.arguments(entry))?;
                     self.allows(entry, value)
                 }

@@ -1,7 +1,7 @@
 //! Chance: queries, instances, draws and ranges. The interpreter reaches this folder at those four points only.
 //!
-//! A query is answered by `exact`, or by `sample` if it or the run asks for that. Both `sample` and `enumerate` visit
-//! one world at a time, which the exact engine leaves to them only what it cannot lay out as a graph.
+//! A query is answered by `exact`, or by `sample` if it or the run asks for that. Both lay it out as a graph. Where
+//! there is no graph, its worlds are visited one at a time (`world`): all of them by `enumerate`, or some by `sample`.
 
 mod capture;
 mod conflict;

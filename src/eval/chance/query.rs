@@ -1,7 +1,9 @@
 //! `prob`, `expect` and `outcomes`: which way a query is answered, and that it is answered once for a decision.
 
+use std::collections::BTreeMap;
+
 use super::address;
-use super::exact::Setback;
+use super::exact::{Setback, Weight};
 use super::givens::Givens;
 use crate::eval::{Cause, Fault, Key, Machine, Run};
 use crate::theory::{Category, Node, Query, QueryKind, Value, Word, from_real};
@@ -16,6 +18,12 @@ pub enum Verdict {
     Outcomes(Vec<(Value, f64)>),
     /// No world agrees with the givens.
     Impossible,
+}
+
+impl Verdict {
+    pub fn shares(outcomes: BTreeMap<Value, Weight>, total: Weight) -> Verdict {
+        Verdict::Outcomes(outcomes.into_iter().map(|(value, own)| (value, own.share_of(total))).collect())
+    }
 }
 
 impl<'t> Machine<'t> {
@@ -65,26 +73,26 @@ impl<'t> Machine<'t> {
 
     /// With no query, it says only whether the givens are possible.
     pub(super) fn exactly(&mut self, query: Option<&'t Query>, givens: &Givens<'t>) -> Run<Verdict> {
-        if self.limits.enumerate || self.chance.shared.is_wary || !self.has_room() {
-            return Ok(self.enumerate(query, givens, u64::MAX)?.expect("there is no limit"));
-        }
-        self.chance.shared.depth += 1;
-        let result = self.eliminate(query, givens);
-        self.chance.shared.depth -= 1;
-        let (worlds, refusal) = match result {
-            Ok(verdict) => return Ok(verdict),
-            // The engine works out branches that no world takes, and one of those may never end.
-            Err(Setback::Fault(fault)) if fault.cause == Cause::TooDeep && self.chance.shared.depth == 0 => {
-                self.chance.shared.is_wary = true;
-                (u64::MAX, fault)
+        if !self.limits.enumerate && !self.chance.shared.is_wary && self.has_room() {
+            self.chance.shared.depth += 1;
+            let result = self.eliminate(query, givens);
+            self.chance.shared.depth -= 1;
+            match result {
+                Ok(verdict) => return Ok(verdict),
+                // The engine works out branches that no world takes, and one of those may never end.
+                Err(Setback::Fault(fault)) if fault.cause == Cause::TooDeep && self.chance.shared.depth == 0 => {
+                    self.chance.shared.is_wary = true;
+                }
+                Err(Setback::Fault(fault)) => return Err(fault),
+                Err(Setback::Tangled) => {}
+                Err(Setback::TooBig(refusal)) => {
+                    return match self.enumerate(query, givens, FEW_WORLDS) {
+                        Err(fault) if fault.cause == Cause::OutOfMemory => Err(refusal),
+                        other => other?.ok_or(refusal),
+                    };
+                }
             }
-            Err(Setback::Fault(fault)) => return Err(fault),
-            Err(Setback::Tangled) => (u64::MAX, Fault::mistake(String::new())),
-            Err(Setback::TooBig(fault)) => (FEW_WORLDS, fault),
-        };
-        match self.enumerate(query, givens, worlds) {
-            Err(fault) if worlds == FEW_WORLDS && fault.cause == Cause::OutOfMemory => Err(refusal),
-            other => other?.ok_or(refusal),
         }
+        Ok(self.enumerate(query, givens, u64::MAX)?.expect("there is no limit"))
     }
 }

@@ -174,9 +174,7 @@ impl Machine<'_> {
     fn first_value(&mut self, id: VariableId, number: u64, arguments: &[Word]) -> Run<Word> {
         let (variable, mode, facts) = (self.theory.variable(id), self.world().mode, self.world().facts);
         let entry = self.entry(facts, id, number);
-        if let Some(value) =
-            entry.filter(|entry| entry.set || variable.definition.is_none()).and_then(|entry| entry.known)
-        {
+        if let Some(value) = entry.filter(|&entry| self.is_stipulated(entry)).and_then(|entry| entry.known) {
             return Ok(value);
         }
         let choices = match (mode, variable.definition, entry) {
@@ -193,7 +191,7 @@ impl Machine<'_> {
                 (self.world().instance, self.world().drawing) = outer;
                 return self.check_value(id, arguments, value).map(|()| value);
             }
-            (Mode::Filtering, None, Some(entry)) => self.list(self.allowed(entry).to_vec().into_iter())?,
+            (Mode::Filtering, None, Some(entry)) => self.list_allowed(entry)?,
             (Mode::Filtering, None, None) if variable.ty.is_finite() => self.range(id, number, arguments)?,
             _ => return Err(self.undefined(id, &self.show_instance(id, arguments))),
         };

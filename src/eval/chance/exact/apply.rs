@@ -1,7 +1,8 @@
 //! What each operation does, to one row and to a whole table.
 
-use super::graph::{Arg, At, MAX_MISTAKES, Op, mistake_in, spoilt};
+use super::graph::{Arg, At, BLANK, MAX_MISTAKES, Op, mistake_in, spoilt};
 use super::rows::{Reader, Recent};
+use super::summands::amount;
 use super::table::Table;
 use crate::eval::{Cause, Fault, Key, Machine, Run};
 use crate::theory::{Category, Kind, Node, Primitive, Type, Word, real, scalar};
@@ -83,7 +84,7 @@ impl<'t> Machine<'t> {
             Op::Select if mistake_in(args[0]).is_none() => return Ok(args[1 + args[0] as usize]),
             Op::Pick => return Ok(args.get(args[args.len() - 1] as usize).copied().unwrap_or(args[args.len() - 1])),
             Op::Insert(_) if args[1] == 0 => return Ok(args[0]),
-            Op::Guarded(_) if args[args.len() - 1] == 0 => return Ok(super::graph::BLANK),
+            Op::Guarded(_) if args[args.len() - 1] == 0 => return Ok(BLANK),
             Op::Used(symmetry) if mistake_in(args[0]).is_none() => {
                 return Ok(if mistake_in(args[1]).is_some() {
                     args[0]
@@ -134,7 +135,7 @@ impl<'t> Machine<'t> {
             Op::Stray(id, at, At(node)) => {
                 let (name, ty) = &self.theory.variable(id).parameters[at];
                 let what = |this: &Self| format!("the argument `{name}` of `{}`", this.theory.variable(id).name);
-                self.check_within(ty, args[0], node.span, what).map(|()| super::graph::BLANK)
+                self.check_within(ty, args[0], node.span, what).map(|()| BLANK)
             }
             Op::Check => Ok(0),
             Op::After => Ok(args[1]),
@@ -191,14 +192,8 @@ impl<'t> Machine<'t> {
             Op::Gain(is_real, times) => {
                 for row in 0..rows {
                     let word = table.value(operands[0], row);
-                    let amount = if mistake_in(word).is_some() {
-                        0.0
-                    } else if is_real {
-                        real(word)
-                    } else {
-                        word as i64 as f64
-                    };
-                    table.weights[row] = table.weights[row].meeting(word).gaining(amount * real(times));
+                    let gain = if mistake_in(word).is_some() { 0.0 } else { amount(word, is_real) };
+                    table.weights[row] = table.weights[row].meeting(word).gaining(gain * real(times));
                 }
                 return Ok(true);
             }
@@ -234,14 +229,5 @@ impl<'t> Machine<'t> {
             column.push(known.get_or(row, || self.poll().and_then(|()| self.operate(op, row_of.read(row))))?);
         }
         Ok(column)
-    }
-}
-
-impl super::weight::Weight {
-    /// With the mistake noted, if a word that these worlds use is one.
-    #[inline(always)]
-    pub fn meeting(mut self, word: Word) -> Self {
-        self.mistake = self.mistake.max(mistake_in(word).unwrap_or(0));
-        self
     }
 }

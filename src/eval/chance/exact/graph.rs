@@ -5,7 +5,6 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 use super::sorts::Symmetry;
-use crate::eval::Key;
 use crate::theory::{Node, Type, VariableId, Word};
 
 pub type Id = usize;
@@ -160,7 +159,8 @@ pub struct Graph<'t> {
     pub nodes: Vec<Operation<'t>>,
     /// The operations that drop worlds, in order.
     pub evidence: Vec<Id>,
-    pub instances: Vec<(VariableId, Key)>,
+    /// Each with its arguments. A chain has many instances, and they have few arguments.
+    pub instances: Vec<(VariableId, SmallVec<[Word; 2]>)>,
 }
 
 impl Op<'_> {

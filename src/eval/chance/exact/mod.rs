@@ -14,10 +14,12 @@ pub(super) mod ground;
 mod lump;
 mod mixture;
 mod plan;
+mod refusal;
 pub(super) mod rows;
 mod run;
 mod sorts;
 mod spread;
+mod summands;
 pub(super) mod table;
 mod weight;
 
@@ -29,26 +31,24 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 pub use sorts::Sorts;
+pub use summands::{Summand, amount, summands};
 pub use weight::Weight;
 
-use self::graph::{Arg, At, Graph, Id, Op, Operation};
+use self::graph::{Arg, At, Graph, Id, Op};
 use self::ground::Grounder;
 use self::plan::{Order, Plan};
 use self::run::{Halt, Runner};
+use self::sorts::Symmetry;
 use self::table::Table;
 use super::givens::Givens;
 use super::query::Verdict;
-use crate::eval::{Cause, Fault, Key, Machine};
-use crate::syntax::plural;
-use crate::theory::{Kind, Primitive, Query, QueryKind, Type, Value, Word, from_real, real};
+use crate::eval::{Fault, Key, Machine};
+use crate::theory::{Query, QueryKind, Type, Value, Word, from_real};
 
 /// Every way is tried with tables of this many words, and then of so many times more, up to this share of the memory.
 const FIRST_WORDS: usize = 1 << 17;
 const TABLE_SHARE: u64 = 4;
 const GROWTH: usize = 16;
-
-/// How many instances of a variable a message names.
-const NAMED: usize = 3;
 
 pub enum Setback {
     Fault(Box<Fault>),
@@ -111,16 +111,10 @@ impl<'t> Machine<'t> {
         let limit = (self.limits.memory / size_of::<Word>() as u64 / TABLE_SHARE) as usize;
         let (mut most, mut crowded) = (FIRST_WORDS, Vec::new());
         loop {
+            // A layout that uses symmetries is made once the plain one has failed, and is tried first from then on.
             for at in (0..layouts.len()).rev().chain([1].into_iter().filter(|_| most == FIRST_WORDS)) {
                 if at == layouts.len() {
-                    let draws = layouts[0]
-                        .graph
-                        .nodes
-                        .iter()
-                        .filter_map(|node| if let Op::Draw(draw) = node.op { Some(draw.node.0) } else { None });
-                    let symmetries = self
-                        .sorts(query, givens, true)
-                        .symmetries(&draws.unique_by(|own| super::address(own)).collect_vec());
+                    let symmetries = self.symmetries(query, givens, &layouts[0].graph);
                     if symmetries.is_empty() {
                         continue;
                     }
@@ -140,22 +134,34 @@ impl<'t> Machine<'t> {
         }
     }
 
+    /// By the address of each draw in the graph that has any.
+    fn symmetries(
+        &mut self,
+        query: Option<&'t Query>,
+        givens: &Givens<'t>,
+        graph: &Graph<'t>,
+    ) -> FxHashMap<usize, Symmetry> {
+        let draws =
+            graph.nodes.iter().filter_map(|node| if let Op::Draw(draw) = node.op { Some(draw.node) } else { None });
+        self.sorts(query, givens, true).symmetries(&draws.unique().map(|At(node)| node).collect_vec())
+    }
+
     fn lay_out(
         &mut self,
         query: Option<&'t Query>,
         givens: &Givens<'t>,
-        symmetries: FxHashMap<usize, sorts::Symmetry>,
+        symmetries: FxHashMap<usize, Symmetry>,
     ) -> Attempt<Layout<'t>> {
         let mut grounder = Grounder::new(self, query, givens, symmetries)?;
         let body = grounder.ground()?;
         let results = match query.map(|query| query.kind) {
             Some(QueryKind::Outcomes) => vec![grounder.add(Op::After, smallvec![Arg::Known(0), body])?],
             kind => {
-                let terms = terms(&grounder.graph, body, kind == Some(QueryKind::Expect));
-                terms
-                    .into_iter()
-                    .map(|(term, is_real, times)| grounder.add(Op::Gain(is_real, from_real(times)), smallvec![term]))
-                    .try_collect()?
+                let summands = summands(&grounder.graph, body, kind == Some(QueryKind::Expect));
+                let gain = |Summand { value, is_real, times }| {
+                    grounder.add(Op::Gain(is_real, from_real(times)), smallvec![value])
+                };
+                summands.into_iter().map(gain).try_collect()?
             }
         };
         let mut graph = grounder.graph;
@@ -215,94 +221,8 @@ impl<'t> Machine<'t> {
         };
         let mut outcomes = BTreeMap::<Value, Weight>::new();
         for (&word, &weight) in table.columns[0].iter().zip(&table.weights) {
-            *outcomes.entry(self.take(word, &query.body.ty)).or_insert(Weight::ZERO) += weight;
+            *outcomes.entry(self.take(word, &query.body.ty)).or_default() += weight;
         }
-        Ok(Verdict::Outcomes(outcomes.into_iter().map(|(value, own)| (value, own.share_of(total))).collect()))
+        Ok(Verdict::shares(outcomes, total))
     }
-
-    /// Names the instances that had to be in one table.
-    fn too_big(&self, graph: &Graph<'t>, columns: &[Id]) -> Box<Fault> {
-        let owners = columns
-            .iter()
-            .filter_map(|&id| graph.nodes[id].owner)
-            .sorted()
-            .dedup()
-            .map(|owner| &graph.instances[owner]);
-        let groups = owners
-            .into_group_map_by(|own| own.0.0)
-            .into_iter()
-            .sorted_by_key(|group| (std::cmp::Reverse(group.1.len()), group.0))
-            .collect_vec();
-        let named = groups.iter().map(|(_, own)| match own.len() {
-            ..=NAMED => {
-                own.iter().map(|(id, arguments)| format!("`{}`", self.show_instance(*id, arguments))).join(", ")
-            }
-            count => format!("{} of `{}`", plural(count, "instance"), self.theory.variable(own[0].0).name),
-        });
-        let (limit, named) = (bytesize::ByteSize(self.limits.memory), named.format(", ").to_string());
-        let named = if named.is_empty() { "its draws".into() } else { named };
-        let mut fault = Fault::limit(
-            Cause::OutOfMemory,
-            format!("this query is too big: the joint values of {named} would not fit in {limit}"),
-        );
-        fault
-            .diagnostic
-            .related
-            .extend(groups.iter().take(NAMED).map(|group| (self.theory.variable(group.1[0].0).span, String::new())));
-        fault.diagnostic.hints.push("`--samples N` estimates it".into());
-        fault
-    }
-}
-
-/// The terms of a sum, each with whether it is a `Real` and what it is multiplied by.
-pub(super) fn terms(graph: &Graph, body: Arg, is_real: bool) -> Vec<(Arg, bool, f64)> {
-    // Latest first, so that a part that is used twice is taken apart once.
-    let (mut open, mut terms) = (BTreeMap::<Id, (bool, f64)>::new(), Vec::new());
-    let mut parts: smallvec::SmallVec<[_; 2]> = smallvec![(body, is_real, 1.0)];
-    loop {
-        for (part, is_real, times) in parts.drain(..) {
-            match part {
-                Arg::Node(id) => open.entry(id).or_insert((is_real, 0.0)).1 += times,
-                known => terms.push((known, is_real, times)),
-            }
-        }
-        let Some((id, (is_real, times))) = open.pop_last() else { break };
-        let Operation { op, args, .. } = &graph.nodes[id];
-        let number = |arg: Arg| {
-            arg.known()
-                .filter(|&word| graph::mistake_in(word).is_none())
-                .map(|word| if is_real { real(word) } else { word as i64 as f64 })
-        };
-        let primitive = match (op.as_scalar(), op) {
-            (Some((primitive, ty)), _) if ty.is_int() || *ty == Type::Real => Some(primitive),
-            (_, Op::Perform(At(node)))
-                if matches!(node.kind, Kind::Apply(Primitive::Convert)) && node.args[0].ty.is_int() =>
-            {
-                Some(Primitive::Convert)
-            }
-            _ => None,
-        };
-        parts = match (primitive, &args[..]) {
-            (Some(Primitive::Convert), &[int]) => smallvec![(int, false, times)],
-            (Some(Primitive::Negate), &[only]) => smallvec![(only, is_real, -times)],
-            (Some(Primitive::Add), &[a, b]) => smallvec![(a, is_real, times), (b, is_real, times)],
-            (Some(Primitive::Subtract), &[a, b]) => smallvec![(a, is_real, times), (b, is_real, -times)],
-            (Some(Primitive::Multiply), &[a, b]) if let Some(factor) = number(a) => {
-                smallvec![(b, is_real, times * factor)]
-            }
-            (Some(Primitive::Multiply), &[a, b]) if let Some(factor) = number(b) => {
-                smallvec![(a, is_real, times * factor)]
-            }
-            (Some(Primitive::Divide), &[a, b]) if let Some(divisor) = number(b).filter(|own| *own != 0.0) => {
-                smallvec![(a, is_real, times / divisor)]
-            }
-            (_, &[check, value]) if *op == Op::After => smallvec![(check, false, 0.0), (value, is_real, times)],
-            _ => {
-                terms.push((Arg::Node(id), is_real, times));
-                continue;
-            }
-        };
-    }
-    terms.reverse();
-    terms
 }

@@ -44,8 +44,9 @@ pub struct Plan {
     pub outputs: Vec<Id>,
 }
 
+/// A table in the making: its nodes, its last step, and how many steps have gone into it.
 #[derive(Default)]
-struct Tab {
+struct Outline {
     columns: SmallVec<[Id; 6]>,
     last: usize,
     length: usize,
@@ -60,7 +61,7 @@ struct Planner<'p, 't> {
     uses: Vec<u32>,
     waiting: Vec<u32>,
     table: Vec<Option<usize>>,
-    tables: Vec<Option<Tab>>,
+    tables: Vec<Option<Outline>>,
     /// Values that have a few uses to come, by the step that made them.
     live: Option<BTreeSet<(usize, Id)>>,
     steps: Vec<Step>,
@@ -195,7 +196,7 @@ impl Planner<'_, '_> {
         joined.sort_by_key(|&table| std::cmp::Reverse(self.tables[table].as_ref().map_or(0, |own| own.length)));
         let home = joined.first().copied().unwrap_or(self.tables.len());
         self.tables.resize_with(self.tables.len().max(home + 1), || None);
-        let (mut table, mut inputs, mut key) = (Tab::default(), SmallVec::new(), Wide(0));
+        let (mut table, mut inputs, mut key) = (Outline::default(), SmallVec::new(), Wide(0));
         for other in joined.iter().filter_map(|&other| self.tables[other].take()) {
             inputs.push(other.last);
             let known = self.steps[other.last].key;
@@ -228,7 +229,7 @@ impl Planner<'_, '_> {
             live.insert((number, id));
         }
         (self.table[id], self.tables[home]) =
-            (Some(home), Some(Tab { last: number, length: table.length + 1, ..table }));
+            (Some(home), Some(Outline { last: number, length: table.length + 1, ..table }));
         self.steps.push(Step { node: id, inputs, operands, dropped, key: key.0 });
         for at in (self.starts[id]..self.starts[id + 1]).rev() {
             let user = self.users[at] as Id;

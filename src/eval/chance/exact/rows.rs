@@ -15,16 +15,6 @@ const MOST_KNOWN: usize = 1 << 14;
 /// The most columns that it is remembered by.
 const WIDTH: usize = 3;
 
-impl Table {
-    #[inline(always)]
-    pub fn value(&self, operand: Arg, row: usize) -> Word {
-        match operand {
-            Arg::Known(word) => word,
-            Arg::Node(column) => self.columns[column][row],
-        }
-    }
-}
-
 pub struct Reader<'r> {
     table: &'r Table,
     operands: &'r [Arg],

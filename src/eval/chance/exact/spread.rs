@@ -116,7 +116,7 @@ impl<'t> Machine<'t> {
                 return Ok(false);
             }
             // Chances that are the same on every row need only be in proportion, and even ones are then exact.
-            let outcomes = &self.chance.shared.outcomes[own];
+            let outcomes = self.kept_outcomes(own);
             let unit = if is_common {
                 outcomes.iter().map(|own| own.1).fold(0.0, f64::max) * outcomes.len().next_power_of_two() as f64
             } else {

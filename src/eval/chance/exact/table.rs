@@ -1,10 +1,13 @@
 //! The joint distribution of some random values: a column for each, and a row for each way that they can fall.
 
+use super::graph::Arg;
 use super::weight::Weight;
 use crate::theory::Word;
 
 /// With no more rows than this, equal ones are found by comparing each with each.
 const FEW_ROWS: usize = 12;
+
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone)]
 pub struct Table {
@@ -21,6 +24,14 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         self.weights.len()
+    }
+
+    #[inline(always)]
+    pub fn value(&self, operand: Arg, row: usize) -> Word {
+        match operand {
+            Arg::Known(word) => word,
+            Arg::Node(column) => self.columns[column][row],
+        }
     }
 
     /// The words that it takes with this many rows and columns.
@@ -133,5 +144,3 @@ impl Table {
         hashes
     }
 }
-
-const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;

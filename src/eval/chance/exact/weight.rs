@@ -2,6 +2,9 @@
 
 use std::ops::{AddAssign, Mul};
 
+use super::graph::mistake_in;
+use crate::theory::Word;
+
 /// A mass is kept above this, in steps of this.
 const STEP: f64 = 8.636_168_555_094_445e-78;
 
@@ -39,6 +42,13 @@ impl Weight {
         Weight { moment: self.moment + self.mass * amount, ..self }
     }
 
+    /// With the mistake noted, if a word that these worlds use is one.
+    #[inline(always)]
+    pub fn meeting(mut self, word: Word) -> Self {
+        self.mistake = self.mistake.max(mistake_in(word).unwrap_or(0));
+        self
+    }
+
     pub fn is_zero(self) -> bool {
         self.mass == 0.0
     }
@@ -57,6 +67,12 @@ impl Weight {
         (0..(self.steps - steps).min(5))
             .for_each(|_| (self.mass, self.moment) = (self.mass * STEP, self.moment * STEP));
         Weight { steps, ..self }
+    }
+}
+
+impl Default for Weight {
+    fn default() -> Weight {
+        Weight::ZERO
     }
 }
 

@@ -17,13 +17,13 @@ pub use draws::{Sample, mixed};
 pub use lanes::{Layouts, Panels};
 
 use super::address;
-use super::exact::Weight;
+use super::exact::{Weight, amount};
 use super::givens::Givens;
 use super::query::Verdict;
 use super::world::{Mode, World};
-use crate::eval::{Fault, Machine, Run};
+use crate::eval::{Cause, Fault, Machine, Run};
 use crate::syntax::Diagnostic;
-use crate::theory::{Category, FunctionId, Kind, Node, Query, QueryKind, Value, real};
+use crate::theory::{Category, FunctionId, Kind, Node, Query, QueryKind, Value, Word};
 
 /// Where there are givens, the weights must be worth this many even ones, or a quarter of those asked for.
 const FEWEST_EFFECTIVE: f64 = 25.0;
@@ -50,16 +50,11 @@ impl Sampling {
 }
 
 /// Over one batch of worlds.
+#[derive(Default)]
 pub struct Sums {
     total: Weight,
     squares: Weight,
     outcomes: BTreeMap<Value, Weight>,
-}
-
-impl Default for Sums {
-    fn default() -> Self {
-        Sums { total: Weight::ZERO, squares: Weight::ZERO, outcomes: BTreeMap::new() }
-    }
 }
 
 impl Sums {
@@ -67,7 +62,7 @@ impl Sums {
         self.total += other.total;
         self.squares += other.squares;
         for (value, &weight) in &other.outcomes {
-            *self.outcomes.entry(value.clone()).or_insert(Weight::ZERO) += weight;
+            *self.outcomes.entry(value.clone()).or_default() += weight;
         }
     }
 }
@@ -144,9 +139,7 @@ impl<'t> Machine<'t> {
                 .into());
         }
         Ok(match query.kind {
-            QueryKind::Outcomes => Verdict::Outcomes(
-                all.outcomes.into_iter().map(|(value, own)| (value, own.share_of(all.total))).collect(),
-            ),
+            QueryKind::Outcomes => Verdict::shares(all.outcomes, all.total),
             _ => Verdict::Mean(all.total.mean()),
         })
     }
@@ -166,10 +159,10 @@ impl<'t> Machine<'t> {
     fn add_world(&mut self, query: &'t Query, givens: &Givens<'t>, sums: &mut Sums) -> Run<()> {
         if self.agrees(&givens.filters)? && !self.world().weight.is_zero() {
             let (word, weight) = (self.eval(&query.body)?, self.world().weight);
-            sums.total += weight.gaining(if query.kind == QueryKind::Expect { real(word) } else { word as f64 });
+            sums.total += weight.gaining(amount(word, query.kind == QueryKind::Expect));
             sums.squares += weight * weight;
             if query.kind == QueryKind::Outcomes {
-                *sums.outcomes.entry(self.take(word, &query.body.ty)).or_insert(Weight::ZERO) += weight;
+                *sums.outcomes.entry(self.take(word, &query.body.ty)).or_default() += weight;
                 self.check_memory(16 * Sampling::BATCHES * sums.outcomes.len())?;
             }
         }
@@ -178,7 +171,7 @@ impl<'t> Machine<'t> {
 
     fn each_sample(
         &mut self,
-        facts: u64,
+        facts: Word,
         mut samples: impl Iterator<Item = Sample>,
         mut visit: impl FnMut(&mut Self) -> Run<ControlFlow<()>>,
     ) -> Run<()> {
@@ -187,7 +180,7 @@ impl<'t> Machine<'t> {
             (machine.world().sample, machine.world().drawing) = (sample, (0, None));
             match visit(machine) {
                 // What follows from a draw that the facts rule out is not part of any world.
-                Err(fault) if fault.cause == crate::eval::Cause::Mistake && machine.world().weight.is_zero() => {
+                Err(fault) if fault.cause == Cause::Mistake && machine.world().weight.is_zero() => {
                     Ok(ControlFlow::Continue(()))
                 }
                 other => other,

@@ -2,10 +2,10 @@
 
 use smallvec::smallvec;
 
-use super::super::super::address;
 use super::super::graph::{Arg, Args, At, Draw, Op, Operands};
 use super::super::{Attempt, Setback};
 use super::{Grounder, Term};
+use crate::eval::chance::address;
 use crate::theory::{Distribution, Kind, Node, from_real};
 
 /// A longer list is drawn from as it is, and not element by element.

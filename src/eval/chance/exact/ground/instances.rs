@@ -1,5 +1,7 @@
 //! Instances: each is laid out once, and one with random arguments is a choice among those that it may be.
 
+use std::collections::hash_map;
+
 use itertools::Itertools;
 use smallvec::smallvec;
 
@@ -100,14 +102,12 @@ impl<'t> Grounder<'_, 't> {
         span: Span,
     ) -> Attempt<Term<'t>> {
         match self.instances.entry((id, number)) {
-            std::collections::hash_map::Entry::Occupied(known) => return known.get().clone().ok_or(Setback::Tangled),
-            std::collections::hash_map::Entry::Vacant(place) => place.insert(None),
+            hash_map::Entry::Occupied(known) => return known.get().clone().ok_or(Setback::Tangled),
+            hash_map::Entry::Vacant(place) => place.insert(None),
         };
         let (variable, entry) = (self.machine.theory.variable(id), self.machine.entry(self.facts, id, number));
-        let term = match (
-            variable.definition,
-            entry.and_then(|entry| entry.known.filter(|_| entry.set || variable.definition.is_none())),
-        ) {
+        let stipulated = entry.filter(|&entry| self.machine.is_stipulated(entry)).and_then(|entry| entry.known);
+        let term = match (variable.definition, stipulated) {
             (_, Some(value)) => Term::One(Arg::Known(value)),
             (None, _) if self.is_filtering => return Err(Setback::Tangled),
             (None, _) => {
@@ -203,7 +203,6 @@ impl<'t> Grounder<'_, 't> {
                 self.graph.evidence.push(id);
             }
             _ => {
-                let allowed = self.machine.list(self.machine.allowed(entry).to_vec().into_iter())?;
                 let holds = match entry.known {
                     Some(only) => self
                         .emit(
@@ -211,7 +210,10 @@ impl<'t> Grounder<'_, 't> {
                             smallvec![value, Arg::Known(only)],
                         )
                         .and_then(|differs| self.choose(differs, Arg::FALSE, Arg::TRUE))?,
-                    None => self.emit(Op::Allowed(entry.variable), smallvec![value, Arg::Known(allowed)])?,
+                    None => {
+                        let allowed = Arg::Known(self.machine.list_allowed(entry)?);
+                        self.emit(Op::Allowed(entry.variable), smallvec![value, allowed])?
+                    }
                 };
                 self.require(holds)?;
             }

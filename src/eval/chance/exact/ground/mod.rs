@@ -7,6 +7,7 @@
 mod draws;
 mod instances;
 mod lists;
+mod loops;
 mod sampled;
 mod support;
 
@@ -45,7 +46,7 @@ pub struct Item {
 }
 
 pub struct Grounder<'g, 't> {
-    pub machine: &'g mut Machine<'t>,
+    machine: &'g mut Machine<'t>,
     pub graph: Graph<'t>,
     query: Option<&'t Query>,
     givens: &'g Givens<'t>,
@@ -335,7 +336,6 @@ impl<'g, 't> Grounder<'g, 't> {
         let Some(query) = self.query else { return Arc::default() };
         if !self.machine.chance.sorts.contains_key(&address(&query.body)) {
             // A decision must cost the same whichever came before it.
-
             let sorts = Arc::new(self.machine.off_the_clock(|machine| machine.sorts(self.query, self.givens, false)));
             self.machine.chance.sorts.insert(address(&query.body), sorts);
         }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::super::super::Instance;
 use super::super::Attempt;
 use super::super::graph::{Arg, Args, BLANK, Draw, Graph, Id, Op};
 use super::{Grounder, Term};
+use crate::eval::chance::Instance;
 use crate::eval::facts::Entry;
 use crate::theory::{Slot, VariableId};
 
@@ -61,7 +61,7 @@ impl<'t> Grounder<'_, 't> {
     }
 
     pub(super) fn steered(&mut self, draw: Draw<'t>, mut args: Args, entry: Entry) -> Attempt<Arg> {
-        args.push(Arg::Known(self.machine.list(self.machine.allowed(entry).to_vec().into_iter())?));
+        args.push(Arg::Known(self.machine.list_allowed(entry)?));
         self.machine.hold();
         let reached = self.guard()?;
         let likelihood = self.add(Op::Likelihood(draw), args.iter().copied().chain([reached]).collect())?;

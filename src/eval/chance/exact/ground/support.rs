@@ -22,13 +22,17 @@ pub type Support = Option<Rc<[Word]>>;
 impl Grounder<'_, '_> {
     /// The values of type `ty` that an argument may have.
     pub(super) fn values(&mut self, arg: Arg, ty: &Type) -> Attempt<Support> {
-        let count = self.machine.cardinality(ty);
-        if count.is_none_or(|count| count > FEW_VALUES)
+        if self.machine.cardinality(ty).is_none_or(|count| count > FEW_VALUES)
             && let Some(support) = self.support(arg)?
         {
             return Ok(Some(support));
         }
-        let all = count.filter(|&count| count <= MAX_TRIED as u64).map(|_| self.machine.values(ty)).transpose()?;
+        self.every_value(ty)
+    }
+
+    fn every_value(&mut self, ty: &Type) -> Attempt<Support> {
+        let is_listed = self.machine.cardinality(ty).is_some_and(|count| count <= MAX_TRIED as u64);
+        let all = is_listed.then(|| self.machine.values(ty)).transpose()?;
         self.machine.hold();
         Ok(all.map(|list| self.machine.items(list).into()))
     }
@@ -84,15 +88,7 @@ impl Grounder<'_, '_> {
         };
         let Some(operands) = operands.filter(fits) else {
             let Op::Within(variable) = op else { return Ok(None) };
-            let ty = &self.machine.theory.variable(variable).ty;
-            let all = self
-                .machine
-                .cardinality(ty)
-                .filter(|&count| count <= MAX_TRIED as u64)
-                .map(|_| self.machine.values(ty))
-                .transpose()?;
-            self.machine.hold();
-            return Ok(all.map(|list| self.machine.items(list).into()));
+            return self.every_value(&self.machine.theory.variable(variable).ty);
         };
         let mut results = Vec::new();
         for words in operands.iter().map(|own| own.iter().copied()).multi_cartesian_product() {
@@ -100,7 +96,7 @@ impl Grounder<'_, '_> {
             match op {
                 Op::Draw(draw) => {
                     let own = self.machine.outcomes_of(draw, &words)?;
-                    results.extend(self.machine.chance.shared.outcomes[own].iter().map(|own| own.0));
+                    results.extend(self.machine.kept_outcomes(own).iter().map(|own| own.0));
                 }
                 _ => results.push(self.machine.operate(op, &words)?),
             }

@@ -8,7 +8,7 @@ use crate::eval::Machine;
 use crate::eval::chance::address;
 use crate::eval::chance::givens::{Filter, Givens};
 use crate::theory::{
-    Clause, Distribution, FunctionId, Kind, Node, Primitive, Query, Reducer, Slot, Theory, Type, VariableId,
+    Clause, Distribution, FunctionId, Given, Kind, Node, Primitive, Query, Reducer, Slot, Theory, Type, VariableId,
 };
 
 struct Inference<'i, 't> {
@@ -33,8 +33,7 @@ impl<'t> Machine<'t> {
         givens: &Givens<'t>,
         is_exact: bool,
     ) -> Sorts {
-        let has_facts =
-            query.is_none_or(|query| query.givens.iter().any(|given| matches!(given, crate::theory::Given::Facts(_))));
+        let has_facts = query.is_none_or(|query| query.givens.iter().any(|given| matches!(given, Given::Facts(_))));
         let is_given =
             |machine: &Machine, id: VariableId| if is_exact { machine.mentions(givens.facts, id) } else { has_facts };
         let (theory, sorts) = (self.theory, Sorts::default());
@@ -201,23 +200,25 @@ impl<'t> Inference<'_, 't> {
         own
     }
 
+    /// Joins the arguments to the parameters of a signature, and leaves its result.
+    fn apply(&mut self, mut signature: Vec<Sort>, args: &[Sort]) -> Vec<Sort> {
+        args.iter().zip(&signature).for_each(|(&arg, &parameter)| self.sorts.unify(arg, parameter));
+        signature.split_off(args.len())
+    }
+
     /// The sorts that the result of a node is one with, given those of its operands.
     fn step(&mut self, node: &'t Node, own: Sort, args: &[Sort]) -> Vec<Sort> {
         use Primitive::*;
-        let join = |sorts: &mut Sorts, pairs: &mut dyn Iterator<Item = (Sort, Sort)>| {
-            pairs.for_each(|(a, b)| sorts.unify(a, b))
-        };
         match node.kind {
             Kind::If => return args[1..].to_vec(),
             Kind::Field(at) => return vec![self.sorts.part(args[0], at)],
-            Kind::Call(_) | Kind::Instance(_) => {
-                let mut sorts = match node.kind {
-                    Kind::Call(id) => self.function(id),
-                    Kind::Instance(id) => self.variable(id),
-                    _ => unreachable!(),
-                };
-                join(&mut self.sorts, &mut args.iter().copied().zip(sorts.iter().copied()));
-                return sorts.split_off(args.len());
+            Kind::Call(id) => {
+                let signature = self.function(id);
+                return self.apply(signature, args);
+            }
+            Kind::Instance(id) => {
+                let signature = self.variable(id);
+                return self.apply(signature, args);
             }
             Kind::Draw(Distribution::Uniform | Distribution::Weighted | Distribution::Shuffle) => {
                 return vec![self.sorts.part(args[0], 1)];
@@ -225,12 +226,12 @@ impl<'t> Inference<'_, 't> {
             Kind::Apply(Concatenate | Reverse) => return args.to_vec(),
             Kind::Apply(Record) => {
                 let parts = self.sorts.class(own).parts.clone();
-                join(&mut self.sorts, &mut parts.into_iter().zip(args.iter().copied()));
+                parts.into_iter().zip(args).for_each(|(part, &arg)| self.sorts.unify(part, arg));
                 return Vec::new();
             }
             Kind::Apply(List) if matches!(node.ty, Type::List(_)) => {
                 let element = self.sorts.part(own, 1);
-                join(&mut self.sorts, &mut args.iter().map(|&arg| (element, arg)));
+                args.iter().for_each(|&arg| self.sorts.unify(element, arg));
                 return Vec::new();
             }
             Kind::Apply(Values | Range) => {

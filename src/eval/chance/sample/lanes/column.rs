@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::super::super::exact::graph::mistake_in;
 use super::kernels;
-use crate::theory::{Word, real};
+use crate::eval::chance::exact::amount;
+use crate::eval::chance::exact::graph::mistake_in;
+use crate::theory::Word;
 
 #[derive(Clone, PartialEq)]
 pub enum Column {
@@ -90,7 +91,7 @@ impl Column {
 
     /// The sum of its numbers, each times its lane's weight. `None` if a lane that has any weight is spoilt.
     pub fn total(&self, is_real: bool, weights: Option<&[f64]>, lanes: usize) -> Option<f64> {
-        let number = |word: Word| if is_real { real(word) } else { word as i64 as f64 };
+        let number = |word: Word| amount(word, is_real);
         match (self, weights) {
             (_, Some(weights)) => {
                 let words = self.words(lanes);

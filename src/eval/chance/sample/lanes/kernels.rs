@@ -2,7 +2,8 @@
 
 use multiversion::multiversion;
 
-use super::super::super::exact::graph::mistake_in;
+use crate::eval::chance::exact::amount;
+use crate::eval::chance::exact::graph::mistake_in;
 use crate::theory::{Primitive, Word, from_real, real};
 
 macro_rules! vectorised {
@@ -77,7 +78,7 @@ vectorised! {
         let mut sums = [0.0; 16];
         for chunk in words.chunks(sums.len()) {
             for (sum, &word) in sums.iter_mut().zip(chunk) {
-                *sum += if is_real { real(word) } else { word as i64 as f64 };
+                *sum += amount(word, is_real);
             }
         }
         sums.iter().sum()

@@ -10,6 +10,7 @@
 
 mod column;
 mod kernels;
+mod operations;
 mod panel;
 mod sheet;
 

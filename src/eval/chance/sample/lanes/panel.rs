@@ -5,14 +5,14 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::super::super::Instance;
-use super::super::super::exact::graph::{Arg, Graph, Id};
-use super::super::super::exact::ground::Grounder;
-use super::super::super::exact::{Setback, terms};
-use super::super::super::givens::Givens;
 use super::super::{Sums, Worlds};
 use super::sheet::Sheet;
 use crate::eval::Machine;
+use crate::eval::chance::Instance;
+use crate::eval::chance::exact::graph::{Arg, Graph, Id};
+use crate::eval::chance::exact::ground::Grounder;
+use crate::eval::chance::exact::{Setback, Summand, summands};
+use crate::eval::chance::givens::Givens;
 use crate::eval::facts::Entry;
 use crate::theory::{Query, QueryKind, Slot, Type, VariableId, Word};
 
@@ -26,8 +26,8 @@ const OPERATION_WORDS: usize = 24;
 pub struct Layout<'t> {
     pub query: &'t Query,
     pub graph: Graph<'t>,
-    /// The parts of the answer, each with whether it is a `Real` and what it is multiplied by.
-    pub terms: Vec<(Arg, bool, f64)>,
+    /// The parts of the answer.
+    pub terms: Vec<Summand>,
     /// The operations that the answer needs, and for each those that use it.
     pub needed: FixedBitSet,
     pub users: Vec<SmallVec<[u32; 4]>>,
@@ -61,12 +61,12 @@ impl<'t> Panel<'t> {
         let body = grounder.ground()?;
         let (graph, instances) = grounder.into_sampled();
         let terms = match query.kind {
-            QueryKind::Outcomes => vec![(body, false, 1.0)],
-            kind => terms(&graph, body, kind == QueryKind::Expect),
+            QueryKind::Outcomes => vec![Summand { value: body, is_real: false, times: 1.0 }],
+            kind => summands(&graph, body, kind == QueryKind::Expect),
         };
         let (mut needed, mut users) =
             (FixedBitSet::with_capacity(graph.nodes.len()), vec![SmallVec::new(); graph.nodes.len()]);
-        needed.extend(terms.iter().filter_map(|term| term.0.node()).chain(graph.evidence.iter().copied()));
+        needed.extend(terms.iter().filter_map(|term| term.value.node()).chain(graph.evidence.iter().copied()));
         for id in (0..graph.nodes.len()).rev() {
             for operand in needed.contains(id).then(|| graph.nodes[id].operands()).into_iter().flatten() {
                 needed.insert(operand);
