@@ -4,14 +4,23 @@
 //! Where a tiny error has a large effect, as in `==` and `floor`, operands that nearly tie are made to tie. A side that
 //! then gives another value owed its first to rounding.
 
-use crate::syntax::{Expr, Item, Op};
+use crate::syntax::{Expr, Item, Op, Span};
 use crate::theory::{Category, Clause, FunctionId, Given, Kind, Node, Primitive, Symbol, Theory, Type, from_real};
 
 /// The least error that is brought in. It is some fifty times that of an operation.
 const NOISE: f64 = 1e-14;
 
+/// Operands this close are made to tie.
+const TIE: f64 = 1e-9;
+
+/// Where a rule speaks of `~=`, some made-up numbers are moved by this share of themselves, which that lets pass. Only
+/// operands that are far closer are then made to tie.
+pub const NUDGE: f64 = 4e-10;
+const NARROW_TIE: f64 = NUDGE / 40.0;
+
 #[derive(Clone, Copy)]
 pub struct Disturbance {
+    tie: f64,
     tied: FunctionId,
     snapped: FunctionId,
     inside: FunctionId,
@@ -19,12 +28,13 @@ pub struct Disturbance {
 
 impl Disturbance {
     /// Disturbs every body in `theory`, which has the `helpers`.
-    pub fn of(theory: &mut Theory, helpers: &[Item]) -> Option<Self> {
+    pub fn of(theory: &mut Theory, helpers: &[Item], nudges: bool) -> Option<Self> {
         let id = |index: usize| match *theory.symbol(helpers[index].definition()?.name)? {
             Symbol::Function(id) => Some(id),
             _ => None,
         };
-        let own = Disturbance { tied: id(0)?, snapped: id(1)?, inside: id(2)? };
+        let own =
+            Disturbance { tie: if nudges { NARROW_TIE } else { TIE }, tied: id(0)?, snapped: id(1)?, inside: id(2)? };
         for (id, function) in theory.functions.iter_mut().enumerate() {
             if ![own.tied, own.snapped].contains(&FunctionId(id)) {
                 own.disturb(&mut function.body);
@@ -41,8 +51,8 @@ impl Disturbance {
                 Kind::Apply(Equal | Unequal | Less | AtMost | Greater | AtLeast | Nearly)
                     if node.args[0].ty == Type::Real =>
                 {
-                    let other = node.args[1].clone();
-                    wrap(&mut node.args[0], Kind::Call(self.tied), [other]);
+                    let others = [node.args[1].clone(), real_literal(self.tie, node.span)];
+                    wrap(&mut node.args[0], Kind::Call(self.tied), others);
                 }
                 Kind::Apply(Floor | Ceil | Round | Divide | Div | Mod | Power | Sqrt | Log | Asin | Acos)
                 | Kind::Draw(_) => {
@@ -57,12 +67,8 @@ impl Disturbance {
                 _ => false,
             };
             if rounds && node.ty == Type::Real {
-                let factor = Kind::Literal(from_real(1.0 - NOISE * (1.0 + 7.0 * noise.f64())));
-                wrap(
-                    node,
-                    Kind::Apply(Multiply),
-                    [Node { kind: factor, ty: Type::Real, span: node.span, args: Vec::new() }],
-                );
+                let factor = real_literal(1.0 - NOISE * (1.0 + 7.0 * noise.f64()), node.span);
+                wrap(node, Kind::Apply(Multiply), [factor]);
             }
         });
     }
@@ -97,6 +103,10 @@ pub fn with_opaque_numbers(term: &Expr) -> Expr {
         true => Expr::new(Op::If, [Expr::leaf(Op::Bool(true)), term.clone(), term.clone()]),
         false => term.map_args(with_opaque_numbers),
     }
+}
+
+fn real_literal(number: f64, span: Span) -> Node {
+    Node { kind: Kind::Literal(from_real(number)), ty: Type::Real, span, args: Vec::new() }
 }
 
 fn wrap<const N: usize>(node: &mut Node, kind: Kind, others: [Node; N]) {

@@ -10,7 +10,7 @@ use super::theories::{names_in, needed, own_items};
 use super::values::{Setting, Values};
 use crate::induce::numbers_in;
 use crate::rewrite::{Fresh, Stated};
-use crate::syntax::{Expr, Item, ItemKind, Name, Op, ProvisoKind, Role};
+use crate::syntax::{Binary, Expr, Item, ItemKind, Name, Op, ProvisoKind, Role};
 use crate::theory::{Record, Symbol, Theory, Type};
 
 /// The numbers of made-up locals start past those of any pattern. Parameters come first.
@@ -25,6 +25,7 @@ pub struct Stock {
     /// Functions and constants.
     pub functions: Vec<Name>,
     pub notable: Vec<f64>,
+    nudges: bool,
     /// The variables that no given sets with `:=`.
     pub unset: Vec<Name>,
     /// Whether a term may have no value.
@@ -43,6 +44,12 @@ fn names(stated: &Stated) -> Vec<Name> {
     types.chain([&stated.item.left, &stated.item.right]).flat_map(names_in).collect()
 }
 
+/// The sides of a rule, and the bodies of the items that it needs.
+fn texts<'e>(needed: &[&'e Item], stated: &'e Stated) -> impl Iterator<Item = &'e Expr> {
+    let bodies = needed.iter().filter_map(|item| item.definition()?.body.as_ref());
+    [&stated.item.left, &stated.item.right].into_iter().chain(bodies)
+}
+
 fn is_variable(item: &Item) -> bool {
     item.definition().is_some_and(|definition| matches!(definition.role, Role::Random { .. }))
 }
@@ -56,6 +63,13 @@ impl Stock {
 
     pub fn needs_own_variables(own: &[Item], stated: &Stated) -> bool {
         needed(own, names(stated)).into_iter().any(is_variable)
+    }
+
+    /// Whether the rule, or anything of the user's that it needs, has a `~=`.
+    pub fn needs_nudges(own: &[Item], stated: &Stated) -> bool {
+        texts(&needed(own, names(stated)), stated)
+            .flat_map(Expr::subterms)
+            .any(|part| part.op() == Op::Binary(Binary::Nearly))
     }
 
     pub fn new(verifier: &Verifier, theory: &Theory, own: &[Item], stated: &Stated) -> Self {
@@ -84,7 +98,6 @@ impl Stock {
         };
         let functions = generated().chain(needed.iter().copied().filter(is_at_hand)).filter(|item| !is_variable(item));
         let sides = [&stated.item.left, &stated.item.right];
-        let texts = sides.into_iter().chain(needed.iter().filter_map(|item| item.definition()?.body.as_ref()));
         let declared = generated().chain(own).filter_map(|item| match item.kind {
             ItemKind::Type(name, _) if let Some(Symbol::Type(ty, _)) = theory.symbol(name) => Some(ty.clone()),
             _ => None,
@@ -94,7 +107,8 @@ impl Stock {
             types: types(declared.collect(), sides),
             variables,
             functions: functions.filter_map(name).collect(),
-            notable: numbers_in(texts),
+            notable: numbers_in(texts(&needed, stated)),
+            nudges: Stock::needs_nudges(own, stated),
             unset: Vec::new(),
             fallible: true,
             parameters: Vec::new(),
@@ -103,8 +117,8 @@ impl Stock {
     }
 
     pub fn values<'v>(&'v mut self, theory: &'v Theory, setting: &'v Setting) -> Values<'v> {
-        let Stock { rng, notable, variables, .. } = self;
-        Values { theory, setting, notable, variables, is_input: false, rng }
+        let Stock { rng, notable, variables, nudges, .. } = self;
+        Values { theory, setting, notable, variables, is_input: false, nudges: *nudges, rng }
     }
 
     /// The parameter that comes `wanted`th among those of its type.

@@ -25,8 +25,8 @@ const DEFINED: &str = "
 
 /// What `rounding` calls. Terms are not made of these.
 const HELPERS: &str = "
-    fn $tied(a: Real, b: Real): Real = if $abs(a - b) <= 1e-9 * $max(1, $abs(b)) then b else a
-    fn $snapped(a: Real): Real = if $abs(a) > 1e9 then a else $tied(a, $round(a * 1024) / 1024)
+    fn $tied(a: Real, b: Real, within: Real): Real = if $abs(a - b) <= within * $max(1, $abs(b)) then b else a
+    fn $snapped(a: Real): Real = if $abs(a) > 1e9 then a else $tied(a, $round(a * 1024) / 1024, 1e-9)
     fn $inside(a: Int, low: Int, high: Int): Int = if a in low..high then a else a div 0";
 
 pub struct Generated {

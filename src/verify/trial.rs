@@ -5,10 +5,11 @@ use itertools::Itertools;
 use super::Verifier;
 use super::compare::{close, is_overflow};
 use super::rounding::{Disturbance, with_opaque_numbers};
+use super::stock::Stock;
 use super::theories::COUNT;
 use super::values::Setting;
 use crate::eval::{Cause, Limits, Machine};
-use crate::rewrite::{Goal, Rewriter, Rule, Rules, is_draw};
+use crate::rewrite::{Goal, Rewriter, Rule, Rules, Stated, is_draw};
 use crate::syntax::{Expr, Item, Name, Op};
 use crate::theory::{FunctionId, Theory, Type, Value};
 
@@ -68,6 +69,12 @@ pub enum Outcome {
     TooCostly,
 }
 
+impl Outcome {
+    fn difference(self) -> Option<Difference> {
+        if let Outcome::Differ(difference) = self { Some(difference) } else { None }
+    }
+}
+
 /// The theories that one rule is tested in. Each is made when it is first needed.
 pub struct Trials<'t> {
     verifier: &'t Verifier<'t>,
@@ -75,15 +82,21 @@ pub struct Trials<'t> {
     pub own: Vec<Item>,
     theories: [Option<Theory>; COUNT],
     disturbed: [Option<(Theory, Disturbance)>; COUNT],
+    /// Whether made-up `Real`s are nudged.
+    nudges: bool,
     pub limits: Limits,
 }
 
 impl<'t> Trials<'t> {
-    /// With `enumerate`, worlds are visited one by one, which is quickest where there are few.
-    pub fn new(verifier: &'t Verifier<'t>, own: Vec<Item>, enumerate: bool) -> Option<Self> {
+    /// `None` if the user's items do not go with the generated ones.
+    pub fn new(verifier: &'t Verifier<'t>, stated: &Stated) -> Option<Self> {
+        let own = Stock::own_items(verifier.subject, stated);
+        // The generated theories have few worlds, and it is quickest to visit those one by one.
+        let (enumerate, nudges) = (!Stock::needs_own_variables(&own, stated), Stock::needs_nudges(&own, stated));
         let stop = verifier.stop.clone();
         let limits = Limits { ticks: MAX_TICKS, memory: MAX_MEMORY, enumerate, stop, ..Limits::default() };
-        let mut trials = Trials { verifier, own, theories: Default::default(), disturbed: Default::default(), limits };
+        let mut trials =
+            Trials { verifier, own, theories: Default::default(), disturbed: Default::default(), nudges, limits };
         trials.theories[0] = Some(verifier.generated.theory(0, &trials.own)?);
         Some(trials)
     }
@@ -101,43 +114,45 @@ impl<'t> Trials<'t> {
         (case, claim): (&Case, &Claim),
         arguments: &[Value],
     ) -> Option<Difference> {
-        let difference = |theory: &Theory, sides: &Sides, limits: Limits| match run(
-            &mut Machine::new(theory, None, limits),
-            sides,
-            setting,
-            arguments,
-        )
-        .0
-        {
-            Outcome::Differ(difference) => Some(difference),
-            _ => None,
-        };
-        let (limits, generated) = (self.limits.clone(), &self.verifier.generated);
+        let limits = self.limits.clone();
         let plain = briefly(self.theory(number), |theory| {
             let sides = add_sides(theory, case, claim).ok()?;
-            difference(theory, &sides, limits.clone())
+            run(&mut Machine::new(theory, None, limits), &sides, setting, arguments).0.difference()
         })?;
-        if self.disturbed[number].is_none() {
-            let mut theory = generated.theory(number, &self.own)?;
-            self.disturbed[number] = Disturbance::of(&mut theory, &generated.helpers).map(|own| (theory, own));
-        }
-        let (theory, disturbance) = self.disturbed[number].as_mut()?;
-        let (left, right) = (with_opaque_numbers(&claim.left), with_opaque_numbers(&claim.right));
-        // The disturbance takes ticks of its own.
-        let limits = Limits { ticks: 20 * limits.ticks, ..limits };
-        let again = briefly(theory, |theory| {
-            let sides = add_sides(theory, case, &Claim { left, right, ..*claim }).ok()?;
-            let mut left = theory.function(sides.left).body.clone();
-            disturbance.confine(&mut left, theory);
-            theory.functions[sides.left.0].body = left;
-            [sides.left, sides.right].iter().for_each(|id| disturbance.disturb(&mut theory.functions[id.0].body));
-            difference(theory, &sides, limits)
-        })?;
+        let again = self.when_disturbed(number, setting, (case, claim), arguments)?;
         let stands = match (&plain.right, &again.right) {
             (Ok(first), Ok(second)) => close(&first.0, &second.0, &first.1),
             (first, second) => first.is_err() && second.is_err(),
         };
         (stands && close(&plain.left.0, &again.left.0, &plain.left.1)).then_some(plain)
+    }
+
+    /// How a claim fails with other rounding.
+    fn when_disturbed(
+        &mut self,
+        number: usize,
+        setting: &Setting,
+        (case, claim): (&Case, &Claim),
+        arguments: &[Value],
+    ) -> Option<Difference> {
+        let generated = &self.verifier.generated;
+        if self.disturbed[number].is_none() {
+            let mut theory = generated.theory(number, &self.own)?;
+            self.disturbed[number] =
+                Disturbance::of(&mut theory, &generated.helpers, self.nudges).map(|own| (theory, own));
+        }
+        let (theory, disturbance) = self.disturbed[number].as_mut()?;
+        let (left, right) = (with_opaque_numbers(&claim.left), with_opaque_numbers(&claim.right));
+        // The disturbance takes ticks of its own.
+        let limits = Limits { ticks: 20 * self.limits.ticks, ..self.limits.clone() };
+        briefly(theory, |theory| {
+            let sides = add_sides(theory, case, &Claim { left, right, ..*claim }).ok()?;
+            let mut left = theory.function(sides.left).body.clone();
+            disturbance.confine(&mut left, theory);
+            theory.functions[sides.left.0].body = left;
+            [sides.left, sides.right].iter().for_each(|id| disturbance.disturb(&mut theory.functions[id.0].body));
+            run(&mut Machine::new(theory, None, limits), &sides, setting, arguments).0.difference()
+        })
     }
 }
 

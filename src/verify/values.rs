@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::rounding::NUDGE;
 use crate::eval::{Limits, Machine};
 use crate::induce::{Records, Sampler};
 use crate::syntax::{Binary, Expr, Name, Op};
@@ -32,7 +33,7 @@ impl Setting {
         let unknown = Setting::default();
         for draw in 0..if theory.inputs().next().is_some() { DRAWS } else { 1 } {
             let setting = settings.last().unwrap_or(&unknown);
-            let mut values = Values { theory, setting, notable, variables: &[], is_input: true, rng };
+            let mut values = Values { theory, setting, notable, variables: &[], is_input: true, nudges: false, rng };
             let mut input = |input: &Const| {
                 let keeps_default = input.definition.is_some() && (draw == 0 || values.rng.u8(..4) == 0);
                 (!keeps_default).then(|| (input.name, values.for_input(input)))
@@ -96,6 +97,8 @@ pub struct Values<'v> {
     pub variables: &'v [Name],
     /// Inputs are mostly sizes and amounts, and few theories trouble to require that they are not negative.
     pub is_input: bool,
+    /// Whether some `Real`s are to be nearly equal to others, and not quite.
+    pub nudges: bool,
     pub rng: &'v mut Rng,
 }
 
@@ -105,6 +108,7 @@ impl<'v> Values<'v> {
             Type::Int | Type::Unknown if self.is_input => Value::Int(self.rng.i64(0..=3)),
             Type::Real if self.is_input => Value::Real((f64::from(self.rng.u8(1..=8)) / 8.0).into()),
             Type::Int | Type::Unknown => Value::Int(self.int()),
+            Type::Real if self.nudges && self.rng.u8(..3) == 0 => Value::Real((self.real() * (1.0 - NUDGE)).into()),
             Type::Real => Value::Real(self.real().into()),
             Type::Range(range) => {
                 let (low, high) = self.setting.bounds(range);

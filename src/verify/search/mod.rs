@@ -79,9 +79,8 @@ struct Form<'f> {
 }
 
 pub fn test(verifier: &Verifier, stated: &Stated, kind: Kind) -> Report {
-    let (report, own) = (Report::new(stated.item, kind), Stock::own_items(verifier.subject, stated));
-    let needs_engine = Stock::needs_own_variables(&own, stated);
-    let Some(mut trials) = Trials::new(verifier, own, !needs_engine) else {
+    let report = Report::new(stated.item, kind);
+    let Some(mut trials) = Trials::new(verifier, stated) else {
         return report.untested("the theory hides a name that the generated theories need");
     };
     let (limits, own) = (trials.limits.clone(), trials.own.clone());
