@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::evaluate::{Evaluator, operate};
+use super::evaluate::operate;
 use super::language::{Action, Language};
 use super::term::{Equation, Head, Law, Term};
 use crate::theory::{Type, Word, from_real, real};
@@ -126,8 +126,8 @@ pub struct Selection<'s> {
 }
 
 impl<'s> Selection<'s> {
-    pub fn new(evaluator: &'s Evaluator, stop: &'s AtomicBool) -> Self {
-        Selection { language: evaluator.language, stop, kept: Vec::new() }
+    pub fn new(language: &'s Language, stop: &'s AtomicBool) -> Self {
+        Selection { language, stop, kept: Vec::new() }
     }
 
     /// Takes in the laws of one size. `None` is one that no rule can state, and it returns how many there were.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::term::{Head, Term};
 use crate::induce::{Context, Grammar, Meaning, OwnFunction, Sort, constant};
 use crate::syntax::{Diagnostic, Expr, Name, Op, Role};
-use crate::theory::{Type, Value};
+use crate::theory::{FunctionId, Type, Value, Word, from_real};
 
 const CHANCE: &str = "prob,expect,add,sub,mul,and,or,not,0,1";
 
@@ -45,6 +45,10 @@ pub struct Language {
     pub has_queries: bool,
 }
 
+fn is_logic(word: &str) -> bool {
+    matches!(word, "and" | "or" | "xor" | "not" | "&" | "|" | "^" | "~" | "true" | "false")
+}
+
 fn default_words(context: &Context, ty: Option<&Type>) -> Vec<String> {
     let functions = context.own().into_iter().filter(|own| own.role != Role::Const && !own.parameters.is_empty());
     let functions = functions.map(|own| own.name.to_string()).collect_vec();
@@ -72,9 +76,6 @@ impl Language {
         let own = context.own().iter().map(|definition| definition.name.to_string()).collect_vec();
         let is_query = |word: &String| matches!(word.as_str(), "prob" | "expect") && !own.contains(word);
         let has_queries = words.iter().any(is_query);
-        let is_logic = |word: &String| {
-            matches!(word.as_str(), "and" | "or" | "xor" | "not" | "&" | "|" | "^" | "~" | "true" | "false")
-        };
         let ty = match ty {
             Some(ty) if has_queries && ty != Type::Real => {
                 return Err(Diagnostic::unplaced(format!(
@@ -82,7 +83,7 @@ impl Language {
                 )));
             }
             Some(ty) => ty,
-            None if words.iter().all(is_logic) => Type::Bool,
+            None if words.iter().all(|word| is_logic(word)) => Type::Bool,
             None if words.iter().any(|word| own.contains(word)) && !has_queries => {
                 context.number_type().unwrap_or(Type::Int)
             }
@@ -99,13 +100,7 @@ impl Language {
                     operators.push(Operator { action: Action::Query(name), operands, result, bounds: Vec::new() });
                 }
             } else if own.contains(word) {
-                let id = match context.function(name) {
-                    Some(id) => id,
-                    None => context
-                        .theory
-                        .add_expression(&Expr::leaf(Op::Name(name)), Vec::new(), None)
-                        .map_err(|mut all| all.remove(0))?,
-                };
+                let id = own_function(context, name)?;
                 let (parameters, result) =
                     (context.theory.function(id).parameters.clone(), context.theory.function(id).result.clone());
                 let operands = parameters.iter().map(|parameter| grammar.sort(&parameter.1)).collect();
@@ -122,16 +117,8 @@ impl Language {
                 }));
             } else {
                 let expr = constant(word, &own, &ty).map_err(|mistake| unusable(context, name).unwrap_or(mistake))?;
-                let (own, values) = context.evaluate(&expr, Vec::new(), Some(&ty), std::iter::once(Vec::new()))?;
-                let (own, value) = match values.into_iter().flatten().next() {
-                    Some(Value::Int(int)) if ty == Type::Real => (Type::Real, Some(Value::Real((int as f64).into()))),
-                    value => (own, value),
-                };
-                constants.extend(
-                    value
-                        .and_then(|value| value.scalar())
-                        .map(|word| Term::leaf(Head::Literal(grammar.sort(&own), word))),
-                );
+                let literal = value_of(context, &expr, &ty)?;
+                constants.extend(literal.map(|(own, word)| Term::leaf(Head::Literal(grammar.sort(&own), word))));
             }
         }
         if operators.is_empty() {
@@ -176,6 +163,26 @@ impl Language {
             .map(|(own, (at, _))| *own.bounds.get(at)?);
         bounds.reduce(|a, b| a.zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))))?.filter(|(low, high)| low <= high)
     }
+}
+
+/// One of the theory's functions, or a function that gives one of its constants.
+fn own_function(context: &mut Context, name: Name) -> Result<FunctionId, Diagnostic> {
+    match context.function(name) {
+        Some(id) => Ok(id),
+        None => context
+            .theory
+            .add_expression(&Expr::leaf(Op::Name(name)), Vec::new(), None)
+            .map_err(|mut all| all.remove(0)),
+    }
+}
+
+/// The type and value of a constant, if it has one. Where the numbers are `Real`s, it is one too.
+fn value_of(context: &mut Context, constant: &Expr, numbers: &Type) -> Result<Option<(Type, Word)>, Diagnostic> {
+    let (ty, values) = context.evaluate(constant, Vec::new(), Some(numbers), std::iter::once(Vec::new()))?;
+    Ok(match values.into_iter().flatten().next() {
+        Some(Value::Int(int)) if *numbers == Type::Real => Some((Type::Real, from_real(int as f64))),
+        value => value.and_then(|value| value.scalar()).map(|word| (ty, word)),
+    })
 }
 
 fn bounds(context: &mut Context, ty: &Type) -> Option<(i64, i64)> {

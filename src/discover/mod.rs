@@ -10,6 +10,7 @@
 //! Steps 1 and 3 follow Nandi and others, *Rewrite Rule Inference Using Equality Saturation* (OOPSLA 2021).
 
 mod classes;
+mod confirm;
 mod derivation;
 mod evaluate;
 mod language;
@@ -17,20 +18,22 @@ mod rows;
 mod term;
 mod write;
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub use write::{Evidence, Found};
+pub use write::Found;
 
 use self::classes::{Listing, Stop};
 use self::derivation::Selection;
 use self::evaluate::Evaluator;
 use self::language::Language;
 use self::rows::{CHECKS, LAST_CHECKS, Rows};
-use self::term::Equation;
+use self::term::{Equation, Law};
+use crate::eval::Limits;
 use crate::induce::{Context, Counters, Settings};
 use crate::syntax::Diagnostic;
 use crate::theory::Type;
@@ -65,40 +68,23 @@ pub fn discover(
     let language = Language::new(context, ty, variables, settings.primitives.as_deref())?;
     let (context, limits) = (&*context, &settings.limits);
     let evaluator = Evaluator::new(&language, context);
-    let (mut rows, checks) = Rows::new(&language, context, CHECKS, settings.seed);
-    let is_stopped = || limits.stop.load(Ordering::Relaxed);
-    let (mut seen, mut selection) = (FxHashSet::<Equation>::default(), Selection::new(&evaluator, &limits.stop));
-    let (mut complete_to, mut cut_short, mut terms, mut equalities, mut left_out) = (0, None, 0, 0, 0);
-    'sizes: for size in 1..=settings.max_level.unwrap_or(DEFAULT_SIZE) {
+    let (rows, checks) = Rows::new(&language, context, CHECKS, settings.seed);
+    let mut search =
+        Search { evaluator: &evaluator, limits, counters, rows, checks, seen: FxHashSet::default(), terms: 0 };
+    let mut selection = Selection::new(&language, &limits.stop);
+    let (mut complete_to, mut cut_short, mut equalities, mut left_out) = (0, None, 0, 0);
+    for size in 1..=settings.max_level.unwrap_or(DEFAULT_SIZE) {
         counters.level.store(size, Ordering::Relaxed);
-        let mut laws = Vec::new();
-        loop {
-            let candidates = match Listing::up_to(size, &evaluator, &rows, limits) {
-                Ok(listing) => {
-                    terms = listing.count;
-                    listing.candidates()
-                }
-                Err(stop) => {
-                    cut_short = Some(stop);
-                    break 'sizes;
-                }
-            };
-            counters.candidates.store(terms as u64, Ordering::Relaxed);
-            let fresh = candidates.into_iter().filter(|candidate| seen.insert(candidate.clone())).collect_vec();
-            let checked = fresh.into_par_iter().filter(|_| !is_stopped());
-            let checked: Vec<_> = checked.map(|candidate| evaluator.validate(candidate, &checks)).collect();
-            let (held, refuting): (Vec<_>, Vec<_>) = checked.into_iter().partition_result();
-            laws.extend(held);
-            if refuting.is_empty() {
+        let laws = match search.laws(size) {
+            Ok(laws) => laws,
+            Err(stop) => {
+                cut_short = Some(stop);
                 break;
             }
-            let commonest =
-                refuting.into_iter().counts().into_iter().sorted_by_key(|&(row, count)| (usize::MAX - count, row));
-            commonest.take(NEW_ROWS).for_each(|(row, _)| rows.copy_from(&checks, row));
-        }
+        };
         equalities += laws.len();
         left_out += selection.extend(laws);
-        if is_stopped() {
+        if limits.stop.load(Ordering::Relaxed) {
             cut_short = Some(Stop::Stopped);
             break;
         }
@@ -106,7 +92,7 @@ pub fn discover(
     }
     let laws = selection.minimised();
     let (_, checks) = Rows::new(&language, context, LAST_CHECKS, !settings.seed);
-    let rules = write::rules(&laws, &evaluator, &checks, settings.seed);
+    let rules = confirm::rules(&laws, &evaluator, &checks, settings.seed);
     left_out += laws.len() - rules.iter().filter(|rule| !rule.is_narrowed).count();
     let cut_short = cut_short.map(|stop| match stop {
         Stop::Stopped => "the search was stopped; `--time-limit` sets how long it has".into(),
@@ -115,5 +101,45 @@ pub fn discover(
         }
     });
     let (primitives, ty) = (language.words.clone(), language.ty.clone());
-    Ok(Discovery { rules, primitives, ty, complete_to, cut_short, terms, equalities, left_out })
+    Ok(Discovery { rules, primitives, ty, complete_to, cut_short, terms: search.terms, equalities, left_out })
+}
+
+/// Steps 1 and 2.
+struct Search<'s, 'e> {
+    evaluator: &'s Evaluator<'e>,
+    limits: &'s Limits,
+    counters: &'s Counters,
+    /// Those that terms are listed on, and those that candidates are run on.
+    rows: Rows,
+    checks: Rows,
+    seen: FxHashSet<Equation>,
+    /// How many the last listing had.
+    terms: usize,
+}
+
+impl Search<'_, '_> {
+    /// The new candidates up to this size that hold. `None` is one that no rule can state.
+    fn laws(&mut self, size: usize) -> Result<Vec<Option<Law>>, Stop> {
+        let mut laws = Vec::new();
+        loop {
+            let fresh =
+                self.fresh_candidates(size)?.into_par_iter().filter(|_| !self.limits.stop.load(Ordering::Relaxed));
+            let checked: Vec<_> = fresh.map(|candidate| self.evaluator.validate(candidate, &self.checks)).collect();
+            let (held, refuting): (Vec<_>, Vec<_>) = checked.into_iter().partition_result();
+            laws.extend(held);
+            if refuting.is_empty() {
+                return Ok(laws);
+            }
+            let commonest =
+                refuting.into_iter().counts().into_iter().sorted_by_key(|&(row, count)| (Reverse(count), row));
+            commonest.take(NEW_ROWS).for_each(|(row, _)| self.rows.copy_from(&self.checks, row));
+        }
+    }
+
+    fn fresh_candidates(&mut self, size: usize) -> Result<Vec<Equation>, Stop> {
+        let listing = Listing::up_to(size, self.evaluator, &self.rows, self.limits)?;
+        self.terms = listing.count;
+        self.counters.candidates.store(self.terms as u64, Ordering::Relaxed);
+        Ok(listing.candidates().into_iter().filter(|candidate| self.seen.insert(candidate.clone())).collect())
+    }
 }

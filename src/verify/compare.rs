@@ -33,14 +33,3 @@ pub fn close(a: &Value, b: &Value, ty: &Type) -> bool {
 fn are_near(a: f64, b: f64) -> bool {
     (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()).max(1.0)
 }
-
-/// Whether a fault's message says only that a number was too large.
-pub fn is_overflow(message: &str) -> bool {
-    let Some(operation) = message.strip_suffix(" is not a finite number") else {
-        return message.starts_with("overflow");
-    };
-    match operation.split_once(" ** ").map(|(base, exponent)| (base.parse::<f64>(), exponent.parse::<f64>())) {
-        Some((Ok(base), Ok(exponent))) => base > 0.0 || base < 0.0 && exponent.fract() == 0.0,
-        _ => !["sqrt", "log", "asin", "acos"].iter().any(|partial| operation.starts_with(partial)),
-    }
-}

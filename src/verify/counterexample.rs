@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::literal::literal;
 use super::shrink::Failure;
 use super::theories::{names_in, needed};
-use super::values::literal;
 use crate::rewrite::present;
 use crate::syntax::{Expr, Item, ItemKind, Name, Op, print_items};
 use crate::theory::{Theory, Type, Value};

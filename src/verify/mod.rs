@@ -12,7 +12,9 @@
 mod also;
 mod compare;
 mod counterexample;
+mod forms;
 mod holes;
+mod literal;
 mod report;
 mod rounding;
 mod search;
@@ -31,8 +33,8 @@ use rayon::prelude::*;
 pub use also::has_alternatives;
 pub use compare::close;
 pub use counterexample::Counterexample;
+pub use literal::literal;
 pub use report::{Kind, Report, Verdict};
-pub use values::literal;
 
 use self::theories::Generated;
 use crate::eval::with_stack;

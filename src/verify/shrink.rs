@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::literal::literal;
 use super::theories::COUNT;
 use super::trial::{Case, Claim, Difference, Trials, claims};
-use super::values::{Setting, literal};
+use super::values::Setting;
 use crate::rewrite::{Rule, replaced};
 use crate::syntax::{Expr, Name, Op};
 use crate::theory::Value;

@@ -1,81 +1,14 @@
 //! Made-up terms of a given type, and made-up givens.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 
+use super::forms::{DRAWS, FALLIBLE, Forms, TOTAL};
+use super::literal::literal;
 use super::stock::Stock;
-use super::values::{Setting, literal};
-use crate::rewrite::{Fresh, Resolver, substitute};
-use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped, Sources, parse_expr};
+use super::values::Setting;
+use crate::rewrite::substitute;
+use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped};
 use crate::theory::{Symbol, Theory, Type, Value, Variable};
-
-/// For each letter, the forms of its terms. A hole is a part of the type with that letter. All of these have a value.
-#[rustfmt::skip]
-const FORMS: [(&str, &[&str]); 6] = [
-    ("i", &[
-        "?i + ?i", "?i - ?i", "?i * ?i", "?i * ?i", "-?i", "abs(?i)", "min(?i, ?i)", "?i mod 2", "int(?b)", "len(?l)",
-        "if ?b then ?i else ?i", "sum(?i for j in ?l)", "let j = ?i; ?i",
-    ]),
-    ("r", &[
-        "?r + ?r", "?r - ?i", "?r * ?r", "?i / 2", "?i / 4", "-?r", "max(?r, ?i)", "if ?b then ?r else ?r",
-        "if ?b then 0.75 else 0.25", "prob(?B)", "expect(?I)",
-    ]),
-    ("b", &["?i < ?i", "?i == ?i", "?i > 0", "?i >= ?i", "?i != ?i", "?r <= ?r", "not ?b", "?b and ?b", "?b or ?b", "?i in ?l"]),
-    ("l", &["1..?i", "?i..?i", "?i..3", "0..2", "[?i, ?i]", "[?i]", "?l ++ ?l", "[?i for j in ?l]"]),
-    ("o", &["outcomes(?I)", "certain(?i)", "evenly([?i, ?i])"]),
-    ("w", &["?w + ?w", "?w & ?w", "~?w", "?w >> 3"]),
-];
-
-/// These may have none, which shows a rule that evaluates what its left side did not.
-const FALLIBLE: [(&str, &[&str]); 4] =
-    [("i", &["1 div ?i"]), ("r", &["1 / ?i"]), ("b", &["1 div ?i > 0"]), ("l", &["[1 div ?i]"])];
-
-const DRAWS: [(&str, &[&str]); 3] = [
-    (
-        "i",
-        &[
-            "uniform([?i, ?i])",
-            "uniform(0..2)",
-            "binomial(2, 0.25)",
-            "weighted(j + 1 for j in 0..2)",
-            "binomial(abs(?i), 0.5)",
-        ],
-    ),
-    ("r", &["uniform([?r, ?r])"]),
-    ("b", &["chance(0.25)", "chance(if ?b then 0.5 else 0.125)", "uniform([?b, false])"]),
-];
-
-type Forms = Vec<(&'static str, Vec<Expr>)>;
-
-static PARSED: LazyLock<[Forms; 3]> = LazyLock::new(|| {
-    let parse = |text: &&str| {
-        let mut sources = Sources::default();
-        let file = sources.add("<form>", *text);
-        let form = parse_expr(&sources, file).expect("the forms are well formed");
-        Resolver { theory: None, fresh: &mut Fresh::beyond([]), bound: Vec::new() }.visit(&form)
-    };
-    [&FORMS[..], &FALLIBLE, &DRAWS]
-        .map(|table| table.iter().map(|(letter, forms)| (*letter, forms.iter().map(parse).collect())).collect())
-});
-
-fn letter(ty: &Type) -> &'static str {
-    match ty {
-        Type::Int => "i",
-        Type::Real => "r",
-        Type::Bool => "b",
-        Type::U32 | Type::U64 => "w",
-        _ if *ty.element() == Type::Int => "l",
-        _ if ty.outcome() == Some(&Type::Int) => "o",
-        _ => "",
-    }
-}
-
-/// How many divisions in `term` could be by zero.
-pub fn count_fallible(term: &Expr) -> usize {
-    let divisions = term.subterms().filter(|part| matches!(part.op(), Op::Binary(Binary::Div | Binary::Divide)));
-    divisions.filter(|division| !matches!(division.args()[1].op(), Op::Int(1..))).count()
-}
 
 pub struct Terms<'t> {
     pub theory: &'t Theory,
@@ -110,11 +43,11 @@ impl<'t> Terms<'t> {
         let Some(below) = depth.checked_sub(1) else { return self.leaf(ty) };
         let made = match self.stock.rng.u8(..8) {
             0 => self.call(ty, below),
-            1 if self.stock.fallible => self.form(&PARSED[1], ty, below),
+            1 if self.stock.fallible => self.form(&FALLIBLE, ty, below),
             2 => self.instance_of(Some(ty), below),
             _ => None,
         };
-        made.or_else(|| self.form(&PARSED[0], ty, below)).unwrap_or_else(|| match ty {
+        made.or_else(|| self.form(&TOTAL, ty, below)).unwrap_or_else(|| match ty {
             Type::List(element) if ty.outcome().is_none() && self.stock.rng.bool() => {
                 Expr::new(Op::List, [self.term(element, below), self.term(element, below)])
             }
@@ -137,11 +70,11 @@ impl<'t> Terms<'t> {
     }
 
     pub fn draw(&mut self, ty: &Type) -> Option<Expr> {
-        self.form(&PARSED[2], ty, 0)
+        self.form(&DRAWS, ty, 0)
     }
 
     fn form(&mut self, forms: &Forms, ty: &Type, depth: u8) -> Option<Expr> {
-        let form = self.stock.rng.choice(&forms.iter().find(|row| row.0 == letter(ty))?.1)?;
+        let form = self.stock.rng.choice(forms.of(ty)?)?;
         let form = substitute(form, Vec::new(), &mut self.stock.fresh);
         let outer = std::mem::replace(&mut self.depth, depth);
         if ty.is_word() {
@@ -164,7 +97,7 @@ impl<'t> Terms<'t> {
         let made = made.or_else(|| match self.stock.rng.u8(..16) {
             0..3 => Some(self.constant(ty)),
             3 => self.call(ty, 0).filter(|call| call.args().is_empty()),
-            4..8 if *ty.element() == Type::Int => self.form(&PARSED[0], ty, 0),
+            4..8 if *ty.element() == Type::Int => self.form(&TOTAL, ty, 0),
             4..8 => self.every(ty.element()),
             _ => None,
         });

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Verifier;
-use super::compare::{close, is_overflow};
+use super::compare::close;
 use super::rounding::{Disturbance, with_opaque_numbers};
 use super::stock::Stock;
 use super::theories::COUNT;
@@ -238,4 +238,15 @@ pub fn run(machine: &mut Machine, sides: &Sides, setting: &Setting, arguments: &
         }
     };
     (outcome, ticks)
+}
+
+/// Whether a fault's message says only that a number was too large.
+fn is_overflow(message: &str) -> bool {
+    let Some(operation) = message.strip_suffix(" is not a finite number") else {
+        return message.starts_with("overflow");
+    };
+    match operation.split_once(" ** ").map(|(base, exponent)| (base.parse::<f64>(), exponent.parse::<f64>())) {
+        Some((Ok(base), Ok(exponent))) => base > 0.0 || base < 0.0 && exponent.fract() == 0.0,
+        _ => !["sqrt", "log", "asin", "acos"].iter().any(|partial| operation.starts_with(partial)),
+    }
 }

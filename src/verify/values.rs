@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::rounding::NUDGE;
 use crate::eval::{Limits, Machine};
 use crate::induce::{Records, Sampler};
-use crate::syntax::{Binary, Expr, Name, Op};
+use crate::syntax::{Name, Op};
 use crate::theory::{Const, Constraint, Fact, RangeType, Theory, Type, Value, Variable, real};
 
 /// How many sets of inputs a rule is tested with, and how many are drawn to find those.
@@ -212,37 +212,4 @@ fn distribution(records: Vec<Value>) -> Vec<Value> {
     let weighed = weighed.sorted_by(|a, b| a.0.cmp(&b.0)).dedup_by(|a, b| a.0 == b.0).collect_vec();
     let total: f64 = weighed.iter().map(|outcome| outcome.1).sum();
     weighed.into_iter().map(|(value, weight)| Value::Parts(vec![value, Value::Real((weight / total).into())])).collect()
-}
-
-/// A term that has this value, and this type wherever it stands.
-pub fn literal(theory: &Theory, value: &Value, ty: &Type) -> Expr {
-    match (value, ty) {
-        (Value::Int(int), _) => Expr::leaf(Op::Int((*int).into())),
-        (Value::Real(number), _) => Expr::real(number.0),
-        (Value::Word(word), Type::Bool) => Expr::leaf(Op::Bool(*word == 1)),
-        (Value::Word(word), Type::Enum(enumeration)) => Expr::leaf(Op::Name(enumeration.values[*word as usize])),
-        (Value::Word(word), _) => {
-            Expr::builtin(if *ty == Type::U32 { "u32" } else { "u64" }, [Expr::leaf(Op::Int((*word).into()))])
-        }
-        (Value::Parts(parts), Type::Record(record)) => {
-            let field =
-                |((name, ty), part): (&(Name, Type), _)| Expr::new(Op::Label(*name), [literal(theory, part, ty)]);
-            Expr::new(Op::Record, record.fields.iter().zip(parts).map(field))
-        }
-        (Value::Parts(parts), _) => Expr::new(Op::List, parts.iter().map(|part| literal(theory, part, ty.element()))),
-        (Value::Facts(facts), _) => Expr::builtin("facts", facts.iter().filter_map(|fact| entry(theory, fact))),
-    }
-}
-
-fn entry(theory: &Theory, fact: &Fact) -> Option<Expr> {
-    let (variable, Constraint::Equals(value)) = (theory.variable(theory.variable_id(fact.variable)?), &fact.constraint)
-    else {
-        return None;
-    };
-    let arguments = fact.arguments.iter().zip(&variable.parameters).map(|(value, (_, ty))| literal(theory, value, ty));
-    Some(Expr::binary(
-        Binary::Equal,
-        Expr::new(Op::Name(variable.name), arguments),
-        literal(theory, value, &variable.ty),
-    ))
 }

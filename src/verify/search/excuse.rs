@@ -4,9 +4,9 @@ use super::Search;
 use crate::rewrite::Rule;
 use crate::syntax::{Expr, Op};
 use crate::theory::Type;
+use crate::verify::forms::count_fallible;
 use crate::verify::report::{Excuse, Kind};
 use crate::verify::shrink::Failure;
-use crate::verify::terms::count_fallible;
 
 impl Search<'_> {
     pub(super) fn excuse(&self, rule: &Rule, failure: &Failure) -> Option<Excuse> {
