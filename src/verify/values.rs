@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::rounding::NUDGE;
 use crate::eval::{Limits, Machine};
 use crate::induce::{Records, Sampler};
-use crate::syntax::{Binary, Expr, Name, Op};
+use crate::syntax::{Name, Op};
 use crate::theory::{Const, Constraint, Fact, RangeType, Theory, Type, Value, Variable, real};
 
 /// How many sets of inputs a rule is tested with, and how many are drawn to find those.
@@ -32,7 +33,7 @@ impl Setting {
         let unknown = Setting::default();
         for draw in 0..if theory.inputs().next().is_some() { DRAWS } else { 1 } {
             let setting = settings.last().unwrap_or(&unknown);
-            let mut values = Values { theory, setting, notable, variables: &[], is_input: true, rng };
+            let mut values = Values { theory, setting, notable, variables: &[], is_input: true, nudges: false, rng };
             let mut input = |input: &Const| {
                 let keeps_default = input.definition.is_some() && (draw == 0 || values.rng.u8(..4) == 0);
                 (!keeps_default).then(|| (input.name, values.for_input(input)))
@@ -96,6 +97,8 @@ pub struct Values<'v> {
     pub variables: &'v [Name],
     /// Inputs are mostly sizes and amounts, and few theories trouble to require that they are not negative.
     pub is_input: bool,
+    /// Whether some `Real`s are to be nearly equal to others, and not quite.
+    pub nudges: bool,
     pub rng: &'v mut Rng,
 }
 
@@ -105,6 +108,7 @@ impl<'v> Values<'v> {
             Type::Int | Type::Unknown if self.is_input => Value::Int(self.rng.i64(0..=3)),
             Type::Real if self.is_input => Value::Real((f64::from(self.rng.u8(1..=8)) / 8.0).into()),
             Type::Int | Type::Unknown => Value::Int(self.int()),
+            Type::Real if self.nudges && self.rng.u8(..3) == 0 => Value::Real((self.real() * (1.0 - NUDGE)).into()),
             Type::Real => Value::Real(self.real().into()),
             Type::Range(range) => {
                 let (low, high) = self.setting.bounds(range);
@@ -161,7 +165,8 @@ impl<'v> Values<'v> {
                 Value::Int(near[self.rng.usize(..near.len())])
             }
             (Type::Real, Some(word)) if !(0.0..=1.0).contains(&real(word)) => {
-                Value::Real((real(word) * f64::from(self.rng.u8(1..=8)) / 4.0).into())
+                let scaled = real(word) * (f64::from(self.rng.u8(1..=8)) / 4.0);
+                Value::Real(scaled.clamp(f64::MIN, f64::MAX).into())
             }
             (Type::Int, None) => Value::Int(self.rng.i64(1..=4)),
             (ty, _) => self.of(ty),
@@ -207,37 +212,4 @@ fn distribution(records: Vec<Value>) -> Vec<Value> {
     let weighed = weighed.sorted_by(|a, b| a.0.cmp(&b.0)).dedup_by(|a, b| a.0 == b.0).collect_vec();
     let total: f64 = weighed.iter().map(|outcome| outcome.1).sum();
     weighed.into_iter().map(|(value, weight)| Value::Parts(vec![value, Value::Real((weight / total).into())])).collect()
-}
-
-/// A term that has this value, and this type wherever it stands.
-pub fn literal(theory: &Theory, value: &Value, ty: &Type) -> Expr {
-    match (value, ty) {
-        (Value::Int(int), _) => Expr::leaf(Op::Int((*int).into())),
-        (Value::Real(number), _) => Expr::real(number.0),
-        (Value::Word(word), Type::Bool) => Expr::leaf(Op::Bool(*word == 1)),
-        (Value::Word(word), Type::Enum(enumeration)) => Expr::leaf(Op::Name(enumeration.values[*word as usize])),
-        (Value::Word(word), _) => {
-            Expr::builtin(if *ty == Type::U32 { "u32" } else { "u64" }, [Expr::leaf(Op::Int((*word).into()))])
-        }
-        (Value::Parts(parts), Type::Record(record)) => {
-            let field =
-                |((name, ty), part): (&(Name, Type), _)| Expr::new(Op::Label(*name), [literal(theory, part, ty)]);
-            Expr::new(Op::Record, record.fields.iter().zip(parts).map(field))
-        }
-        (Value::Parts(parts), _) => Expr::new(Op::List, parts.iter().map(|part| literal(theory, part, ty.element()))),
-        (Value::Facts(facts), _) => Expr::builtin("facts", facts.iter().filter_map(|fact| entry(theory, fact))),
-    }
-}
-
-fn entry(theory: &Theory, fact: &Fact) -> Option<Expr> {
-    let (variable, Constraint::Equals(value)) = (theory.variable(theory.variable_id(fact.variable)?), &fact.constraint)
-    else {
-        return None;
-    };
-    let arguments = fact.arguments.iter().zip(&variable.parameters).map(|(value, (_, ty))| literal(theory, value, ty));
-    Some(Expr::binary(
-        Binary::Equal,
-        Expr::new(Op::Name(variable.name), arguments),
-        literal(theory, value, &variable.ty),
-    ))
 }
