@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::parts::is_sealed;
-use super::{Fresh, Rewriter, is_query};
+use super::{Fresh, Rewriter, free_locals, is_query};
 use crate::syntax::{Binary, Expr, Name, Op};
 use crate::theory::{Scope, Variable};
 
@@ -86,8 +86,7 @@ impl Rewriter<'_> {
     /// The draws of finite types that `term` depends on in several ways, and that can be named outside it.
     pub(super) fn shared_parents(&self, term: &Expr, fresh: &mut Fresh) -> Vec<Expr> {
         let free = term.free();
-        let can_be_named =
-            |instance: &Expr| instance.free().iter().all(|op| !matches!(op, Op::Local(..)) || free.contains(op));
+        let can_be_named = |instance: &Expr| free_locals(instance).all(|local| free.contains(&local));
         let suits = |instance: &Expr| self.definite(instance).is_some_and(|own| own.drawn && own.ty.is_finite());
         let shared = self.ancestors(term, fresh).0.into_iter().filter(|own| own.1).map(|own| own.0);
         shared.filter(|own| own != term && suits(own) && can_be_named(own)).take(MAX_SHARED).collect()

@@ -1,16 +1,17 @@
 //! The e-graph of one goal.
 
-use egg::{Analysis, DidMerge, EGraph, FlatTerm, Id, Language, Searcher, Subst};
+use egg::{EGraph, FlatTerm, Id, Searcher, Subst};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::cost::cost_of_node;
-use super::instantiate::{Match, Step, filled};
+use super::cheapest::Cheapest;
+use super::instantiate::{Match, Step, instance};
+use super::language::{ENode, decode, encode};
 use super::rule::Rule;
 use super::trace::Firings;
 use super::{Fresh, Goal, Proof, Rewriter, is_query};
-use crate::syntax::{Binary, Expr, Op, Unary};
-use crate::theory::{Theory, Type, real};
+use crate::syntax::{Expr, Op};
+use crate::theory::Type;
 
 /// Saturation stops at these, never at a time, so that it gives the same result everywhere.
 const MAX_ROUNDS: usize = 12;
@@ -18,151 +19,6 @@ pub const MAX_NEW_NODES: usize = 2000;
 
 /// The most matches of one rule that are taken in one round.
 const MAX_MATCHES: usize = 500;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ENode {
-    op: Op,
-    children: SmallVec<[Id; 3]>,
-}
-
-impl Language for ENode {
-    type Discriminant = Op;
-
-    fn discriminant(&self) -> Op {
-        self.op
-    }
-
-    fn matches(&self, other: &Self) -> bool {
-        self.op == other.op && self.children.len() == other.children.len()
-    }
-
-    fn children(&self) -> &[Id] {
-        &self.children
-    }
-
-    fn children_mut(&mut self) -> &mut [Id] {
-        &mut self.children
-    }
-}
-
-fn is_chain(op: Op) -> bool {
-    matches!(op, Op::Givens | Op::Clauses)
-}
-
-/// Adds a node. Givens and clauses become a chain of (the earlier ones, the last), so that one hole can stand for any
-/// number of earlier ones. With `open`, the first child is such a hole.
-pub fn encode(op: Op, children: &[Id], open: bool, mut add: impl FnMut(ENode) -> Id) -> Id {
-    if !is_chain(op) {
-        return add(ENode { op, children: children.into() });
-    }
-    let start = if open { children[0] } else { add(ENode { op, children: SmallVec::new() }) };
-    children[usize::from(open)..]
-        .iter()
-        .fold(start, |earlier, &last| add(ENode { op, children: [earlier, last][..].into() }))
-}
-
-/// The node with these arguments, where a chain is made flat again.
-fn decode(op: Op, args: impl Iterator<Item = Expr>) -> Expr {
-    let args: Vec<_> = args.collect();
-    match &args[..] {
-        [earlier, last] if is_chain(op) => Expr::new(op, earlier.args().iter().chain([last]).cloned()),
-        _ => Expr::new(op, args),
-    }
-}
-
-/// A left side with its holes filled.
-pub fn instance(pattern: &Expr, holes: &Match) -> Expr {
-    if pattern.op() == Op::Context {
-        return instance(&pattern.args()[0], holes);
-    }
-    let spliced =
-        |arg: Expr| if arg.op() == pattern.op() && is_chain(arg.op()) { arg.args().to_vec() } else { vec![arg] };
-    filled(holes, pattern.op())
-        .cloned()
-        .unwrap_or_else(|| pattern.with_args(pattern.args().iter().flat_map(|arg| spliced(instance(arg, holes)))))
-}
-
-/// The one part in which two terms of a proof differ, and the rule that makes them equal.
-fn rewritten(before: &FlatTerm<ENode>, after: &FlatTerm<ENode>) -> Option<(String, Expr, Expr)> {
-    fn term(flat: &FlatTerm<ENode>) -> Expr {
-        decode(flat.node.op, flat.children.iter().map(term))
-    }
-    let rule = after
-        .forward_rule
-        .map(|rule| rule.to_string())
-        .or_else(|| after.backward_rule.map(|rule| format!("{rule}, backwards")));
-    let inside = || before.children.iter().zip(&after.children).find_map(|(before, after)| rewritten(before, after));
-    rule.map(|rule| (rule, term(before), term(after))).or_else(inside)
-}
-
-/// Keeps the cheapest term of each class, and evaluates operations on literals.
-struct Cheapest<'t>(&'t Theory);
-
-#[derive(Debug)]
-struct Best {
-    cost: u64,
-    term: Expr,
-}
-
-impl Analysis<ENode> for Cheapest<'_> {
-    type Data = Best;
-
-    fn make(graph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> Best {
-        let term = decode(node.op, node.children.iter().map(|&child| graph[child].data.term.clone()));
-        Best { cost: cost_of_node(&term, node.children.iter().map(|&child| graph[child].data.cost)), term }
-    }
-
-    fn merge(&mut self, kept: &mut Best, other: Best) -> DidMerge {
-        let (better, differs) = (other.cost < kept.cost, other.term != kept.term);
-        if better {
-            *kept = other;
-        }
-        DidMerge(better, !better && differs)
-    }
-
-    fn modify(graph: &mut EGraph<ENode, Self>, id: Id) {
-        if let Some(literal) = evaluated(graph.analysis.0, &graph[id].data.term) {
-            let operation = graph[id].data.term.clone();
-            let mut add = |op, children| graph.add_uncanonical(ENode { op, children });
-            let operands = operation.args().iter().map(|operand| add(operand.op(), SmallVec::new())).collect();
-            let (operation, literal) = (add(operation.op(), operands), add(literal, SmallVec::new()));
-            graph.union_trusted(operation, literal, "evaluate");
-        }
-    }
-}
-
-/// The literal that `term` comes to, if the checker can tell.
-fn evaluated(theory: &Theory, term: &Expr) -> Option<Op> {
-    let is_operation = matches!(term.op(), Op::Unary(_) | Op::Binary(_) | Op::Builtin(_)) && !term.args().is_empty();
-    let is_literal = |arg: &Expr| {
-        matches!(arg.op(), Op::Int(_) | Op::Real(_) | Op::Bool(_)) || term.is_builtin("len") && arg.args().is_empty()
-    };
-    if !is_operation || !term.args().iter().all(is_literal) {
-        return None;
-    }
-    let Some(node) = theory.check_term(term, &[]) else { return on_bits(term) };
-    match (node.literal()?, node.ty) {
-        (word, Type::Bool) => Some(Op::Bool(word == 1)),
-        (word, Type::Int) => Some(Op::Int((word as i64).into())),
-        // The identities of 0, 1 and -1 are written once, for both kinds of number.
-        (word, Type::Real) if [0.0, 1.0, -1.0].contains(&real(word)) => Some(Op::Int(real(word) as i128)),
-        (word, Type::Real) => Some(Op::Real(word)),
-        _ => None,
-    }
-}
-
-/// Nothing says which kind of word the literals of `~0` are, but for small ones the result is the same in both.
-fn on_bits(term: &Expr) -> Option<Op> {
-    let small = |arg: &Expr| if let Op::Int(int) = arg.op() { i32::try_from(int).ok() } else { None };
-    let (a, b) = (small(term.args().first()?)?, small(term.args().last()?)?);
-    Some(Op::Int(i128::from(match term.op() {
-        Op::Unary(Unary::Complement) => !a,
-        Op::Binary(Binary::BitAnd) => a & b,
-        Op::Binary(Binary::BitOr) => a | b,
-        Op::Binary(Binary::BitXor) => a ^ b,
-        _ => return None,
-    })))
-}
 
 pub struct Graph<'a> {
     pub rewriter: &'a Rewriter<'a>,
@@ -185,7 +41,7 @@ impl<'a> Graph<'a> {
     }
 
     fn of(graph: EGraph<ENode, Cheapest<'a>>, rewriter: &'a Rewriter<'a>, goal: Goal<'a>) -> Self {
-        let fresh = Fresh::beyond([goal.term]).avoiding(goal.scope.iter().map(|local| local.0));
+        let fresh = Fresh::beyond([goal.term]).outside(goal.scope);
         let mut graph = Graph { rewriter, goal, fresh, graph, root: Id::from(0), binders: FxHashMap::default() };
         graph.root = graph.add(goal.term);
         graph.graph.rebuild();
@@ -221,11 +77,19 @@ impl<'a> Graph<'a> {
 
     /// The type of a term from anywhere in the graph.
     pub fn type_of(&self, term: &Expr) -> Option<Type> {
+        self.type_given(term, &mut FxHashMap::default())
+    }
+
+    /// Each bound variable's type is kept in `known`, as the ways through a chain of `let`s multiply.
+    fn type_given(&self, term: &Expr, known: &mut FxHashMap<Op, Type>) -> Option<Type> {
         let mut scope = self.goal.scope.to_vec();
-        for (variable, value) in
-            term.free().into_iter().filter_map(|variable| Some((variable, self.binders.get(&variable)?)))
-        {
-            scope.push((variable, self.type_of(value)?));
+        for variable in term.free() {
+            let Some(value) = self.binders.get(&variable) else { continue };
+            if !known.contains_key(&variable) {
+                let ty = self.type_given(value, known)?;
+                known.insert(variable, ty);
+            }
+            scope.push((variable, known[&variable].clone()));
         }
         self.rewriter.type_of(term, &scope)
     }
@@ -306,4 +170,17 @@ impl<'a> Graph<'a> {
         }
         steps
     }
+}
+
+/// The one part in which two terms of a proof differ, and the rule that makes them equal.
+fn rewritten(before: &FlatTerm<ENode>, after: &FlatTerm<ENode>) -> Option<(String, Expr, Expr)> {
+    fn term(flat: &FlatTerm<ENode>) -> Expr {
+        decode(flat.node.op, flat.children.iter().map(term))
+    }
+    let rule = after
+        .forward_rule
+        .map(|rule| rule.to_string())
+        .or_else(|| after.backward_rule.map(|rule| format!("{rule}, backwards")));
+    let inside = || before.children.iter().zip(&after.children).find_map(|(before, after)| rewritten(before, after));
+    rule.map(|rule| (rule, term(before), term(after))).or_else(inside)
 }

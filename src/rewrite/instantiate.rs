@@ -5,15 +5,14 @@ use rustc_hash::FxHashMap;
 
 use super::ancestry::supposing;
 use super::graph::Graph;
-use super::parts::{is_used_sealed, replace};
+use super::language::is_chain;
+use super::parts::{is_used_sealed, replaced_where_read};
 use super::proviso::Test;
 use super::rule::Rule;
-use super::{Fresh, is_query, present, substitute};
+use super::sentence::filled_in;
+use super::{Fresh, free_locals, is_query, substitute};
 use crate::syntax::{Assumption, Binary, Expr, Name, Op, Role};
 use crate::theory::{Symbol, Type};
-
-/// The longest term that a sentence quotes in full.
-const LONGEST_QUOTE: usize = 70;
 
 /// The functions that only a right side may use, and how many arguments each takes.
 pub const MAKERS: [(&str, usize); 9] = [
@@ -33,6 +32,18 @@ pub type Match = Vec<(Op, Expr)>;
 
 pub fn filled(matched: &Match, hole: Op) -> Option<&Expr> {
     matched.iter().find(|binding| binding.0 == hole).map(|binding| &binding.1)
+}
+
+/// A left side with its holes filled.
+pub fn instance(pattern: &Expr, holes: &Match) -> Expr {
+    if pattern.op() == Op::Context {
+        return instance(&pattern.args()[0], holes);
+    }
+    let spliced =
+        |arg: Expr| if arg.op() == pattern.op() && is_chain(arg.op()) { arg.args().to_vec() } else { vec![arg] };
+    filled(holes, pattern.op())
+        .cloned()
+        .unwrap_or_else(|| pattern.with_args(pattern.args().iter().flat_map(|arg| spliced(instance(arg, holes)))))
 }
 
 /// One application of a rule.
@@ -56,12 +67,6 @@ pub enum Knob {
     /// A whole number from 1, which buys accuracy with cost.
     Count,
     Weight,
-}
-
-/// The names between braces in a sentence.
-pub fn blanks(sentence: &str) -> impl Iterator<Item = &str> {
-    let inside = sentence.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    inside.filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'))
 }
 
 /// Builds one result. Where the right side offers a choice, as `some` does, it takes option number `pick`.
@@ -116,10 +121,10 @@ impl Graph<'_> {
         let parts: Vec<Expr> = if asks(Test::Operand) {
             self.rewriter.operands(whole).unique().cloned().collect()
         } else if asks(Test::Shared) {
-            let fresh = &mut Fresh::beyond([self.goal.term]).avoiding(self.goal.scope.iter().map(|local| local.0));
+            let fresh = &mut Fresh::beyond([self.goal.term]).outside(self.goal.scope);
             self.rewriter.shared_parents(whole, fresh)
         } else if asks(Test::Local) {
-            whole.free().into_iter().filter(|op| matches!(op, Op::Local(..))).map(Expr::leaf).collect()
+            free_locals(whole).map(Expr::leaf).collect()
         } else if asks(Test::Parameter) {
             self.goal
                 .scope
@@ -138,8 +143,9 @@ impl Graph<'_> {
 impl Instantiation<'_, '_> {
     fn step(&mut self) -> Option<Step> {
         let result = self.build(&self.rule.right)?;
+        let term = |blank: &str| filled(self.matched, Op::Hole(Name::new(blank))).or(self.chosen.as_ref());
         let mut assumption =
-            self.rule.assumption.as_ref().map(|own| Assumption { sentence: self.fill_in(&own.sentence), ..*own });
+            self.rule.assumption.as_ref().map(|own| Assumption { sentence: filled_in(&own.sentence, term), ..*own });
         let rule = match self.unfolded {
             Some((name, Role::Approx)) => {
                 let sentence = format!("the `approx` definition of `{name}` is close enough");
@@ -159,13 +165,6 @@ impl Instantiation<'_, '_> {
             constant: self.chosen.take(),
             knob: self.knob,
             result,
-        })
-    }
-
-    fn fill_in(&self, sentence: &str) -> String {
-        blanks(sentence).fold(sentence.to_owned(), |filled_in, name| {
-            let term = filled(self.matched, Op::Hole(Name::new(name))).or(self.chosen.as_ref());
-            filled_in.replace(&format!("{{{name}}}"), &term.map(quote).unwrap_or_default())
         })
     }
 
@@ -191,7 +190,7 @@ impl Instantiation<'_, '_> {
                 match old.op() {
                     Op::Local(..) if !rewriter.is_fixed(&new) && is_used_sealed(&whole, &old) => None,
                     Op::Local(..) => Some(substitute(&whole, vec![(old.op(), new)], &mut self.graph.fresh)),
-                    _ => Some(replace(&whole, &old, &new)),
+                    _ => Some(replaced_where_read(&whole, &old, &new)),
                 }
             }
             (Op::Builtin(name), [_, ..])
@@ -253,9 +252,7 @@ impl Instantiation<'_, '_> {
         let mut args = Vec::with_capacity(patterns.len());
         for pattern in patterns {
             match self.build(pattern)? {
-                several if several.op() == parent && matches!(parent, Op::Givens | Op::Clauses) => {
-                    args.extend_from_slice(several.args())
-                }
+                several if several.op() == parent && is_chain(parent) => args.extend_from_slice(several.args()),
                 one => args.push(one),
             }
         }
@@ -280,26 +277,4 @@ impl Instantiation<'_, '_> {
         self.chosen = constants.get(self.pick(constants.len())).cloned();
         self.chosen.clone()
     }
-}
-
-/// A term as a sentence names it.
-fn quote(term: &Expr) -> String {
-    let (lead, term) = match term.op() {
-        Op::Builtin(name) if is_query(term) => (
-            if name.as_str() == "prob" {
-                "the chance of "
-            } else if name.as_str() == "expect" {
-                "the mean of "
-            } else {
-                ""
-            },
-            &term.args()[0],
-        ),
-        _ => ("", term),
-    };
-    let locals = term.free().into_iter().filter(|op| matches!(op, Op::Local(..))).collect_vec();
-    let text = present(&locals, term, &|_| false).1.to_string();
-    let cut =
-        if text.len() > LONGEST_QUOTE { text[..text.floor_char_boundary(LONGEST_QUOTE)].rfind(' ') } else { None };
-    cut.map_or_else(|| format!("{lead}`{text}`"), |cut| format!("{lead}`{} ...`", &text[..cut]))
 }

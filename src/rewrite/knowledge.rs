@@ -34,24 +34,18 @@ impl Knowledge {
         for given in bodies.flat_map(Expr::subterms).filter(|expr| holds_givens(expr)).flat_map(Expr::args) {
             knowledge.note(theory, given);
         }
-        let mut pending: Vec<_> = knowledge.evidenced.iter().copied().collect();
-        while let Some(name) = pending.pop() {
-            let parents = theory.definition(name).into_iter().flat_map(|definition| definition.body_uses());
-            pending.extend(
-                parents.filter(|&parent| theory.variable_id(parent).is_some() && knowledge.upstream.insert(parent)),
-            );
-        }
+        add_ancestors(theory, knowledge.evidenced.iter().copied().collect(), &mut knowledge.upstream);
         knowledge
     }
 
     /// Whether facts can give the value of `effect`, and its definition leads to `cause`.
     pub fn follows(&self, theory: &Theory, effect: Name, cause: Name) -> bool {
-        let (mut reached, mut pending) = (FxHashSet::default(), vec![effect]);
-        while let Some(name) = pending.pop() {
-            let parents = theory.definition(name).into_iter().flat_map(|definition| definition.body_uses());
-            pending.extend(parents.filter(|&parent| theory.variable_id(parent).is_some() && reached.insert(parent)));
+        if !(self.evidenced.contains(&effect) && self.settable.contains(&effect)) {
+            return false;
         }
-        self.evidenced.contains(&effect) && self.settable.contains(&effect) && reached.contains(&cause)
+        let mut ancestors = FxHashSet::default();
+        add_ancestors(theory, vec![effect], &mut ancestors);
+        ancestors.contains(&cause)
     }
 
     fn note(&mut self, theory: &Theory, given: &Expr) {
@@ -79,6 +73,14 @@ impl Knowledge {
         }
         self.evidenced.extend(&read);
         self.upstream.extend(read);
+    }
+}
+
+/// Adds the variables that the definitions of those `pending` lead to.
+fn add_ancestors(theory: &Theory, mut pending: Vec<Name>, ancestors: &mut FxHashSet<Name>) {
+    while let Some(name) = pending.pop() {
+        let parents = theory.definition(name).into_iter().flat_map(|definition| definition.body_uses());
+        pending.extend(parents.filter(|&parent| theory.variable_id(parent).is_some() && ancestors.insert(parent)));
     }
 }
 

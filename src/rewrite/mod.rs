@@ -13,25 +13,30 @@
 
 mod ancestry;
 mod built_in;
+mod cheapest;
 mod cost;
 mod graph;
 mod instantiate;
 mod knowledge;
+mod language;
 mod parts;
+mod present;
 mod proviso;
 mod rule;
+mod sentence;
 mod term;
 mod trace;
 mod unfold;
 
 pub use ancestry::supposing_facts;
 pub use cost::cost;
-pub use graph::{MAX_NEW_NODES, instance};
-pub use instantiate::{Knob, Step};
+pub use graph::MAX_NEW_NODES;
+pub use instantiate::{Knob, Step, instance};
 pub use parts::{is_draw, is_keep};
+pub use present::{present, shown};
 pub use rule::{Rule, Rules, Stated};
-pub use term::{Fresh, Resolver, is_query, present, replaced, substitute};
-pub use trace::{Firing, Trace};
+pub use term::{Fresh, QUERIES, Resolver, free_locals, generator, is_query, replaced, substitute};
+pub use trace::Trace;
 
 use self::graph::Graph;
 use self::knowledge::Knowledge;

@@ -28,11 +28,11 @@ pub fn is_draw(term: &Expr) -> bool {
 }
 
 /// `term` with `new` wherever it reads `old` in its own world.
-pub fn replace(term: &Expr, old: &Expr, new: &Expr) -> Expr {
+pub fn replaced_where_read(term: &Expr, old: &Expr, new: &Expr) -> Expr {
     match term {
         _ if term == old => new.clone(),
         _ if is_sealed(term) => term.clone(),
-        _ => term.map_args(|arg| replace(arg, old, new)),
+        _ => term.map_args(|arg| replaced_where_read(arg, old, new)),
     }
 }
 

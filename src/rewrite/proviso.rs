@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use super::Fresh;
 use super::ancestry::{is_supposable, is_supposed};
 use super::graph::Graph;
 use super::instantiate::{Match, filled};
-use super::parts::{is_draw, is_keep, replace};
+use super::parts::{is_draw, is_keep, replaced_where_read};
 use super::rule::unbound;
+use super::{Fresh, free_locals};
 use crate::syntax::{Binary, Diagnostic, Expr, Name, Op, Proviso, ProvisoKind, TypeExpr, plural};
 use crate::theory::{Symbol, Theory, Type};
 
@@ -145,10 +145,10 @@ fn passes(test: Test, graph: &Graph, first: &Expr, last: &Expr) -> bool {
         Test::Mentions => first.subterms().any(|part| part == last),
         Test::Decides => {
             rewriter.instances(last).get(first) == Some(&true)
-                && rewriter.is_fixed(&replace(last, first, &Expr::leaf(Op::Int(0))))
+                && rewriter.is_fixed(&replaced_where_read(last, first, &Expr::leaf(Op::Int(0))))
         }
         Test::Fixed => rewriter.is_fixed(first),
-        Test::Constant => rewriter.is_fixed(first) && first.free().iter().all(|op| !matches!(op, Op::Local(..))),
+        Test::Constant => rewriter.is_fixed(first) && free_locals(first).next().is_none(),
         Test::Atom => match first.op() {
             Op::Field(_) => first.args()[0].args().is_empty() && rewriter.is_fixed(first),
             Op::Hole(_) => false,

@@ -1,14 +1,15 @@
 //! Loads and checks `.rules` files.
 
-use egg::{ENodeOrVar, Id, Pattern, PatternAst, Var};
+use egg::{Pattern, Var};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::built_in::BUILT_IN;
-use super::graph::{ENode, encode};
 use super::instantiate::MAKERS;
+use super::language::{ENode, pattern};
 use super::proviso::Condition;
-use super::{Fresh, Resolver, Trace, is_query};
+use super::sentence::blanks;
+use super::{Fresh, QUERIES, Resolver, Trace, is_query};
 use crate::syntax::{Assumption, Diagnostic, Expr, FileId, Name, Op, RuleItem, Scoped, Sources, parse_rules, plural};
 use crate::theory::{BUILTINS, Theory, Type};
 
@@ -127,7 +128,7 @@ fn each_query(left: &Expr, right: &Expr) -> Vec<(Expr, Expr)> {
     if !matches!(left.op(), Op::Hole(_)) || left.args().is_empty() {
         return vec![(left.clone(), right.clone())];
     }
-    let queries = ["prob", "expect", "outcomes"].map(|query| Op::Builtin(Name::new(query)));
+    let queries = QUERIES.map(|query| Op::Builtin(Name::new(query)));
     queries.map(|query| (with_head(left, left.op(), query), with_head(right, left.op(), query))).into()
 }
 
@@ -149,12 +150,11 @@ impl RuleMaker<'_> {
         let conditions =
             conditions.filter_map(|condition| condition.map_err(|mistake| self.mistakes.push(mistake)).ok()).collect();
 
-        let (mut ast, mut holes) = (PatternAst::default(), Vec::new());
-        add_pattern(&left, &mut ast, &mut holes);
+        let (pattern, holes) = pattern(&left);
         let contexts = left.subterms().filter(|part| part.op() == Op::Context);
         let contexts = contexts.map(|context| (context.args()[0].op(), context.args()[1].op())).collect();
         let (name, assumption) = (self.item.name, self.item.assumption.clone());
-        Rule { name, item, assumption, left, pattern: Pattern::new(ast), holes, contexts, conditions, right }
+        Rule { name, item, assumption, left, pattern, holes, contexts, conditions, right }
     }
 
     fn check_side(&mut self, side: &Expr, bound: &IndexSet<Op>, is_right: bool) {
@@ -173,6 +173,9 @@ impl RuleMaker<'_> {
                 }
                 (_, Some((name, count))) => (part.args().len() != *count)
                     .then(|| fail(format!("`{name}` takes {}", plural(*count, "argument")))),
+                (Op::Builtin(name), _) if is_query(part) && part.args().is_empty() => {
+                    Some(fail(format!("`{name}` takes one expression, and then any givens: `{name}(e given g)`")))
+                }
                 (Op::Builtin(name), _) if !BUILTINS.contains(&name.as_str()) && Type::built_in(name).is_none() => {
                     let known = BUILTINS.into_iter().chain(self.theory.into_iter().flat_map(Theory::names));
                     let mistake = fail(format!("unknown name `{name}`")).suggest(name.as_str(), known);
@@ -195,8 +198,7 @@ impl RuleMaker<'_> {
     }
 
     fn check_sentence(&mut self, bound: &IndexSet<Op>) {
-        let sentence =
-            self.item.assumption.iter().flat_map(|assumption| super::instantiate::blanks(&assumption.sentence));
+        let sentence = self.item.assumption.iter().flat_map(|assumption| blanks(&assumption.sentence));
         for name in sentence.filter(|&name| name != "some" && !bound.contains(&Op::Hole(Name::new(name)))) {
             self.mistakes.push(Diagnostic::new(
                 self.item.span,
@@ -213,22 +215,4 @@ pub fn unbound(hole: &Expr, bound: &IndexSet<Op>) -> Option<Diagnostic> {
             .suggest(name(&hole.op()), bound.iter().map(name))
     };
     (!bound.contains(&hole.op())).then(mistake)
-}
-
-/// A variable that the left side binds matches any variable, as a hole does.
-fn add_pattern(left: &Expr, ast: &mut PatternAst<ENode>, holes: &mut Vec<(Op, Var)>) -> Id {
-    match left.op() {
-        Op::Context => add_pattern(&left.args()[0], ast, holes),
-        op @ (Op::Hole(_) | Op::Local(..)) => {
-            let index = holes.iter().position(|hole| hole.0 == op).unwrap_or(holes.len());
-            let var = Var::from_u32(index as u32);
-            holes.extend((index == holes.len()).then_some((op, var)));
-            ast.add(ENodeOrVar::Var(var))
-        }
-        op => {
-            let children = left.args().iter().map(|arg| add_pattern(arg, ast, holes)).collect_vec();
-            let opens_with_hole = left.args().first().is_some_and(|first| matches!(first.op(), Op::Hole(_)));
-            encode(op, &children, opens_with_hole, |node| ast.add(ENodeOrVar::ENode(node)))
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! What a right side can ask of the theory: definitions, ranges, weights and constants.
 
 use super::parts::is_used_sealed;
-use super::{Fresh, Resolver, Rewriter, substitute};
+use super::{Fresh, Resolver, Rewriter, generator, substitute};
 use crate::syntax::{Binary, Definition, Expr, Name, Op, Scoped};
 use crate::theory::Type;
 
@@ -10,10 +10,6 @@ const MAX_CONSTANTS: usize = 4;
 
 fn int(int: i128) -> Expr {
     Expr::leaf(Op::Int(int))
-}
-
-fn generator(element: Expr, variable: Expr, list: Expr) -> Expr {
-    Expr::new(Op::Generator, [element, Expr::new(Op::Clauses, [Expr::new(Op::For, [variable, list])])])
 }
 
 impl<'t> Rewriter<'t> {
