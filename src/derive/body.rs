@@ -39,7 +39,7 @@ impl Table<'_> {
     /// The body before it is simplified, the types of what it uses, and what it assumes.
     pub(super) fn expanded(&self, id: ChoiceId) -> (Expr, Vec<(Op, Type)>, Vec<Assumption>) {
         let parameters = &self.site(self.choice(id).site).0.parameters;
-        let fresh = Fresh::beyond([]).avoiding(parameters.iter().map(|parameter| parameter.0));
+        let fresh = Fresh::beyond([]).outside(parameters);
         let mut expansion = Expansion { table: self, fresh, assumptions: Vec::new() };
         let term = expansion.choice(id, parameters.iter().map(|parameter| Expr::leaf(parameter.0)).collect());
         let result = |number| self.site(self.choice(ChoiceId(number)).site).1.result.clone();

@@ -1,14 +1,39 @@
-//! A derived theory as users get it: its assumptions in words, and its text.
+//! A derived theory as users get it: its items, its assumptions, and its text.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::Derived;
-use crate::syntax::print_items;
+use super::ChoiceId;
+use crate::syntax::{Assumption, Item, Name, print_items};
 
 const COMMENT_WIDTH: usize = 108;
 
+/// A theory that stands alone, and what it assumes.
+#[derive(Clone)]
+pub struct Derived {
+    pub items: Vec<Item>,
+    pub assumptions: Vec<Assumed>,
+    /// Whether a query is left in it, to be answered exactly.
+    pub infers: bool,
+    /// The choice that each derived function came from.
+    pub functions: Vec<(Name, ChoiceId)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Assumed {
+    /// The function of the derived theory that rests on it.
+    pub place: Name,
+    pub assumption: Assumption,
+}
+
 impl Derived {
+    /// How many of its assumptions leave something out or were fitted. Those are the ones that can suit some examples by luck.
+    pub fn liberties(&self) -> usize {
+        let is_liberty =
+            |own: &&Assumption| matches!(own.family.as_str(), "FI" | "AA" | "FP" | "DL" | "SL" | "FW" | "EF");
+        self.assumptions.iter().map(|own| &own.assumption).filter(is_liberty).unique().count()
+    }
+
     /// Each assumption with its family and the functions that rest on it.
     pub fn assumptions_in_words(&self) -> Vec<String> {
         let mut places = IndexMap::<_, Vec<_>>::new();

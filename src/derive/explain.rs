@@ -4,10 +4,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::fold::place;
+use super::knobs::OPTIONS;
 use super::{Choice, ChoiceId, Pick, Table};
-use crate::rewrite::present;
-use crate::syntax::{Expr, Item, Name, Op};
-use crate::theory::Symbol;
+use crate::rewrite::shown;
+use crate::syntax::{Expr, Item, Name};
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -74,11 +75,11 @@ impl Table<'_> {
 
     fn explain_function(&self, name: Name, id: ChoiceId, functions: &[(Name, ChoiceId)]) -> ExplainedFunction {
         let own = self.choice(id);
-        let place = match own.site {
-            Table::ROOT => (own.pick != Pick::Version(0)).then(|| super::knobs::OPTIONS.into()),
-            site => Some(super::fold::place(&self.site(site).0.term)),
+        let own_place = match own.site {
+            Table::ROOT => (own.pick != Pick::Version(0)).then(|| OPTIONS.into()),
+            site => Some(place(&self.site(site).0.term)),
         };
-        let mut steps = Vec::from_iter(place.map(|place| self.explain_step(&place, own)));
+        let mut steps = Vec::from_iter(own_place.map(|place| self.explain_step(&place, own)));
         self.steps_in(id, functions, &mut steps);
         let show = |term: &Expr| {
             let named = self.with_names(term, &|number| {
@@ -88,14 +89,7 @@ impl Table<'_> {
                     .find(|function| function.1.0 == number)
                     .map_or_else(|| self.base_name(callee.site), |function| function.0)
             });
-            let locals = named.free().into_iter().filter(|op| matches!(op, Op::Local(..))).collect_vec();
-            present(
-                &locals,
-                &named,
-                &|name| matches!(self.rewriter.theory.symbol(name), Some(symbol) if !matches!(symbol, Symbol::Broken)),
-            )
-            .1
-            .to_string()
+            shown(&named, &|name| self.original().symbol(name).is_some())
         };
         let (term, scope, _) = self.expanded(id);
         let proof = self.rewriter.proof(&term, &scope).into_iter();

@@ -1,29 +1,32 @@
 //! Fold: turns the questions in a term into calls of sites.
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Question, Site, SiteId, Subject, Table, Version, placeholder};
 use crate::rewrite::{Fresh, Resolver, is_query, present, substitute, supposing_facts};
-use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped};
+use crate::syntax::{Binary, Binding, Expr, Item, Name, Op, Role, Scoped};
 use crate::theory::{Kind, Symbol, Theory, Type};
 
 /// The functions that ask a query, are recursive or have other definitions, and those that call them.
-pub fn costly_functions(theory: &Theory) -> Vec<Name> {
-    let definitions = theory.items.iter().filter_map(|item| item.definition());
-    let function =
-        |name| if let Some(&Symbol::Function(id)) = theory.symbol(name) { Some(theory.function(id)) } else { None };
-    let (mut costly, mut others): (Vec<_>, Vec<_>) =
-        definitions.filter_map(|definition| function(definition.name)).partition(|function| {
-            let asks = function.body.descendants().any(|node| matches!(node.kind, Kind::Query(_)));
-            asks || function.recursive || theory.alternatives(function.name).next().is_some()
-        });
+pub fn costly_functions(theory: &Theory) -> IndexSet<Name> {
+    let (mut costly, mut callers) = (IndexSet::new(), FxHashMap::<Name, Vec<Name>>::default());
+    for definition in theory.items.iter().filter_map(Item::definition) {
+        let Some(&Symbol::Function(id)) = theory.symbol(definition.name) else { continue };
+        let function = theory.function(id);
+        let asks = function.body.descendants().any(|node| matches!(node.kind, Kind::Query(_)));
+        if asks || function.recursive || matches!(definition.role, Role::Also | Role::Approx) {
+            costly.insert(definition.name);
+        }
+        definition.body_uses().for_each(|callee| callers.entry(callee).or_default().push(definition.name));
+    }
     let mut next = 0;
-    while let Some(callee) = costly.get(next).map(|callee| callee.name) {
-        let calls = |name| theory.definition(name).is_some_and(|caller| caller.body_uses().contains(&callee));
-        costly.extend(others.extract_if(.., |other| calls(other.name)).collect_vec());
+    while let Some(callee) = costly.get_index(next) {
+        costly.extend(callers.remove(callee).unwrap_or_default());
         next += 1;
     }
-    costly.into_iter().map(|function| function.name).collect()
+    costly
 }
 
 struct Folder<'f, 't> {
@@ -43,8 +46,12 @@ pub fn place(term: &Expr) -> String {
 impl Table<'_> {
     /// `term` as a version, with a placeholder for each question in it. With `keep_top`, only its parts are folded.
     pub(super) fn fold(&mut self, term: &Expr, parameters: &[(Op, Type)], keep_top: bool) -> Version {
+        self.fold_by(parameters, |folder| if keep_top { folder.descend(term) } else { folder.visit(term) })
+    }
+
+    fn fold_by(&mut self, parameters: &[(Op, Type)], template: impl FnOnce(&mut Folder) -> Expr) -> Version {
         let mut folder = Folder { table: self, scope: parameters.to_vec(), children: Vec::new(), places: Vec::new() };
-        let template = if keep_top { folder.descend(term) } else { folder.visit(term) };
+        let template = template(&mut folder);
         Version { children: folder.children, places: folder.places, ..Version::as_written(template) }
     }
 
@@ -61,10 +68,7 @@ impl Table<'_> {
         let site =
             Site { subject: Subject::Decision, result: theory.table_types(self.decision).0.clone(), versions: None };
         self.sites.insert(Question { term: term.clone(), parameters: parameters.clone() }, site);
-
-        let mut folder = Folder { table: self, scope: parameters, children: Vec::new(), places: Vec::new() };
-        let template = folder.decision(&term);
-        let version = Version { children: folder.children, places: folder.places, ..Version::as_written(template) };
+        let version = self.fold_by(&parameters, |folder| folder.decision(&term));
         self.sites[Table::ROOT.0].versions = Some(vec![version]);
     }
 }
@@ -140,7 +144,7 @@ impl Folder<'_, '_> {
         if let Some(call) = tests.is_empty().then(|| self.about_variable(query, facts.clone(), name)).flatten() {
             return call;
         }
-        let g = Fresh::beyond([query]).avoiding(self.scope.iter().map(|local| local.0)).local(name);
+        let g = Fresh::beyond([query]).outside(&self.scope).local(name);
         let givens = Expr::new(Op::Givens, facts.iter().map(|_| g.clone()).chain(tests));
         self.anonymous(
             &query.with_args([body.clone(), givens]),
@@ -187,8 +191,7 @@ impl Folder<'_, '_> {
         let type_of = |op| self.scope.iter().rfind(|local| local.0 == op).map_or(Type::Facts, |local| local.1.clone());
         let parameters = numbered(free.iter().map(|&(op, name)| (name, type_of(op))));
         let renaming = free.iter().zip(&parameters).map(|(old, new)| (old.0, Expr::leaf(new.0))).collect();
-        let term =
-            substitute(term, renaming, &mut Fresh::beyond([]).avoiding(parameters.iter().map(|parameter| parameter.0)));
+        let term = substitute(term, renaming, &mut Fresh::beyond([]).outside(&parameters));
         let arg = |op| facts.iter().find(|given| given.0 == op).map_or(Expr::leaf(op), |given| given.1.clone());
         self.call(Subject::Anonymous, Question { term, parameters }, free.iter().map(|local| arg(local.0)).collect())
     }

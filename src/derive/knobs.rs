@@ -1,10 +1,12 @@
 //! The numbers in versions that the search may tune, and the shortlist of a decision's options.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Choice, ChoiceId, Pick, SiteId, Table, Version, placeholder, placeholder_number};
-use crate::rewrite::{Fresh, Knob, Step};
+use crate::rewrite::{Fresh, Knob, Step, is_keep, replaced};
 use crate::syntax::{Assumption, Binary, Expr, Name, Op, Operator, Unary};
+use crate::theory::Type;
 
 /// What scripts call the rule that shortlists the decision's options, and its place.
 pub const SHORTLIST: &str = "shortlist_options";
@@ -33,7 +35,7 @@ impl Version {
 
     /// Whether its child with this number only ranks cases for a shortlist.
     pub fn scouts_with(&self, child: usize) -> bool {
-        let mut lists = self.template.subterms().filter(|part| part.args().iter().any(crate::rewrite::is_keep));
+        let mut lists = self.template.subterms().filter(|part| part.args().iter().any(is_keep));
         let calls =
             |list: &Expr| list.args()[0].args()[0].subterms().any(|part| placeholder_number(part) == Some(child));
         self.assumes("SL") && lists.any(calls)
@@ -67,7 +69,7 @@ impl Table<'_> {
 
     /// `root` with each count of sampled worlds multiplied by `factor`.
     pub fn with_more_samples(&mut self, root: ChoiceId, factor: f64) -> ChoiceId {
-        let mut done = rustc_hash::FxHashMap::default();
+        let mut done = FxHashMap::default();
         // A choice is made after those below it.
         for id in self.all_below(root).into_iter().sorted() {
             let Choice { site, pick, children } = self.choice(id).clone();
@@ -94,11 +96,12 @@ impl Table<'_> {
     pub(super) fn shortlist(&self, keep: &Expr) -> Option<Version> {
         let (plain, maximises) = (&self.known_versions(Table::ROOT)[0], self.decision.maximises);
         let values = self.rewriter.theory.table_types(self.decision).1;
-        if !(values.is_int() || *values == crate::theory::Type::Real) || !matches!(keep.op(), Op::Int(2..)) {
+        if !(values.is_int() || *values == Type::Real) || !matches!(keep.op(), Op::Int(2..)) {
             return None;
         }
-        let locals = self.site(Table::ROOT).0.parameters.iter().map(|own| own.0);
-        let kept = Fresh::beyond([&plain.template]).avoiding(locals).local(Name::new("shortlist"));
+        let kept = Fresh::beyond([&plain.template])
+            .outside(&self.site(Table::ROOT).0.parameters)
+            .local(Name::new("shortlist"));
         let best = std::iter::successors(Some(&plain.template), |body| body.args().get(2)).last()?;
         let (value, clauses) = best.args()[0].args().iter().collect_tuple()?;
         let each = |value| Expr::new(Op::Generator, [value, clauses.clone()]);
@@ -109,7 +112,7 @@ impl Table<'_> {
         let is_kept = Expr::binary(Binary::In, clauses.args()[0].args()[0].clone(), kept.clone());
         let judged = Expr::new(Op::If, [is_kept, value.clone(), Expr::real(if maximises { -FAR } else { FAR })]);
         let result = Expr::new(Op::Let, [kept, listing, best.with_args([each(judged)])]);
-        let template = crate::rewrite::replaced(&plain.template, best, &result);
+        let template = replaced(&plain.template, best, &result);
         let sentence = format!("the best option is among the one in `{keep}` that a cheaper estimate puts first");
         let step = Step {
             rule: Name::new(SHORTLIST),

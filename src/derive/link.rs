@@ -4,39 +4,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::hoist::hoist_constants;
 use super::memoise::worth_memoising;
 use super::stand_alone::with_support;
-use super::{Choice, ChoiceId, Pick, Policy, Question, SiteId, Subject, Table, Version, placeholder_number};
-use crate::rewrite::{Fresh, is_query, present, replaced, substitute};
-use crate::syntax::{Assumption, Binary, Definition, Expr, Item, Name, Op, Parameter, Role};
+use super::{Assumed, ChoiceId, Derived, Pick, Question, SiteId, Subject, Table, placeholder_number};
+use crate::rewrite::{Fresh, present, replaced, substitute};
+use crate::syntax::{Assumption, Binary, Definition, Expr, Name, Op, Parameter, Role};
 use crate::theory::Type;
-
-/// A theory that stands alone, and what it assumes.
-#[derive(Clone)]
-pub struct Derived {
-    pub items: Vec<Item>,
-    pub assumptions: Vec<Assumed>,
-    /// Whether a query is left in it, to be answered exactly.
-    pub infers: bool,
-    /// The choice that each derived function came from.
-    pub functions: Vec<(Name, ChoiceId)>,
-}
-
-impl Derived {
-    /// How many of its assumptions leave something out or were fitted. Those are the ones that can suit some examples by luck.
-    pub fn liberties(&self) -> usize {
-        let is_liberty =
-            |own: &&Assumption| matches!(own.family.as_str(), "FI" | "AA" | "FP" | "DL" | "SL" | "FW" | "EF");
-        self.assumptions.iter().map(|own| &own.assumption).filter(is_liberty).unique().count()
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Assumed {
-    /// The function of the derived theory that rests on it.
-    pub place: Name,
-    pub assumption: Assumption,
-}
 
 /// A function that a derived theory calls in answer to a site, with the site's name for each of its parameters.
 pub struct Callee {
@@ -63,35 +37,14 @@ struct Linker<'l, 't> {
     above: Vec<(ChoiceId, Name)>,
     /// The function for a choice, given those that it recurs to.
     done: FxHashMap<(ChoiceId, Vec<Name>), Name>,
-    constants: IndexMap<Expr, Name>,
 }
 
 impl Table<'_> {
     /// The theory for a complete choice at the root.
     pub fn derive(&self, root: ChoiceId) -> Derived {
-        let mut linker = Linker::new(self);
+        let mut linker = Linker { table: self, functions: Vec::new(), above: Vec::new(), done: FxHashMap::default() };
         linker.function(root);
         linker.finish()
-    }
-
-    /// The theory that lists the same options as the original, and takes each site in their values for a constant.
-    pub fn indifferent(&mut self) -> ChoiceId {
-        let pick = Pick::Version(0);
-        let called = self.sites_called(Table::ROOT, pick);
-        let constant = |site| {
-            let is_constant = |version: &Version| {
-                version.test.is_none()
-                    && version.optional_family().is_none()
-                    && version.children.is_empty()
-                    && version.steps().any(|step| step.constant.is_some())
-            };
-            match self.versions(site).iter().position(is_constant) {
-                Some(index) => self.intern(Choice { site, pick: Pick::Version(index), children: Vec::new() }),
-                None => self.default_choice(site, &[], Policy::PLAIN),
-            }
-        };
-        let children = called.into_iter().map(constant).collect();
-        self.intern(Choice { site: Table::ROOT, pick, children })
     }
 
     /// Those of the theory that `root` derives, callers first. It may have been borrowed from the original.
@@ -123,21 +76,9 @@ impl Table<'_> {
     }
 }
 
-impl<'l, 't> Linker<'l, 't> {
-    fn new(table: &'l Table<'t>) -> Self {
-        Linker {
-            table,
-            functions: Vec::new(),
-            above: Vec::new(),
-            done: FxHashMap::default(),
-            constants: IndexMap::new(),
-        }
-    }
-
+impl Linker<'_, '_> {
     fn is_taken(&self, name: Name) -> bool {
-        let is_own =
-            self.functions.iter().any(|function| function.0 == name) || self.constants.values().contains(&name);
-        is_own || self.table.rewriter.theory.symbol(name).is_some()
+        self.functions.iter().any(|function| function.0 == name) || self.table.original().symbol(name).is_some()
     }
 
     fn recursion_target(&self, site: SiteId) -> (ChoiceId, Name) {
@@ -163,8 +104,7 @@ impl<'l, 't> Linker<'l, 't> {
         let used =
             question.parameters.iter().zip(&body.uses).filter(|(_, used)| **used || site.subject == Subject::Decision);
         let parameters = used.map(|(parameter, _)| parameter.clone()).collect_vec();
-        let term =
-            substitute(&term, Vec::new(), &mut Fresh::beyond([]).avoiding(question.parameters.iter().map(|own| own.0)));
+        let term = substitute(&term, Vec::new(), &mut Fresh::beyond([]).outside(&question.parameters));
         // No twin can be found for a function that others recur to, since those mention its name.
         let mut others = self.functions.iter().filter_map(|function| function.1.as_ref());
         let twin =
@@ -221,93 +161,43 @@ impl<'l, 't> Linker<'l, 't> {
         Expr::new(Op::Name(name), args.into_iter().map(|arg| self.calls(arg)).collect_vec())
     }
 
-    /// Makes a constant of each loop that depends on the inputs alone.
-    fn hoist(&mut self, term: &Expr, owner: Name) -> Expr {
-        self.hoist_from(term, owner, false)
-    }
-
-    /// A generator is a value of its own only where it is `indexed`.
-    fn hoist_from(&mut self, term: &Expr, owner: Name, indexed: bool) -> Expr {
-        let rewriter = &self.table.rewriter;
-        let loops = |part: &Expr| part.is_generator() || ["evenly", "mean"].iter().any(|name| part.is_builtin(name));
-        let may_be_costly = |name| rewriter.theory.symbol(name).is_none() || self.table.costly.contains(&name);
-        let is_cheap = |part: &Expr| !is_query(part) && !matches!(part.op(), Op::Name(name) if may_be_costly(name));
-        let is_closed = || term.free().iter().all(|op| !matches!(op, Op::Local(..))) && rewriter.is_fixed(term);
-        let is_value = indexed && term.is_generator()
-            || matches!(term.op(), Op::Builtin(_) | Op::Binary(_) | Op::Unary(_) | Op::If | Op::Let | Op::Index);
-        if is_query(term) || !term.subterms().any(loops) {
-            term.clone()
-        } else if is_value && is_closed() && term.subterms().all(is_cheap) {
-            let name = Name::new(&format!("{owner}_{}", if indexed { "table" } else { "constant" }))
-                .avoiding(|name| self.is_taken(name));
-            let term = substitute(term, Vec::new(), &mut Fresh::beyond([]));
-            Expr::leaf(Op::Name(*self.constants.entry(term).or_insert(name)))
-        } else {
-            term.map_args(|arg| self.hoist_from(arg, owner, term.op() == Op::Index))
-        }
-    }
-
-    /// The decision must still end in its `argmin`, however little that depends on.
-    fn hoist_in_decision(&mut self, body: &Expr, owner: Name) -> Expr {
-        match body.args() {
-            [variable, value, rest] => {
-                body.with_args([variable.clone(), self.hoist(value, owner), self.hoist_in_decision(rest, owner)])
-            }
-            _ => body.map_args(|generator| self.hoist(generator, owner)),
-        }
-    }
-
     fn finish(mut self) -> Derived {
         let assumed = |(place, _, assumptions): &(Name, _, &[Assumption])| {
             assumptions.iter().map(|assumption| Assumed { place: *place, assumption: assumption.clone() }).collect_vec()
         };
         let assumptions = self.functions.iter().flat_map(assumed).collect();
         let mut functions = self.functions.iter_mut().filter_map(|function| function.1.take()).collect_vec();
-        for (index, function) in functions.iter_mut().enumerate() {
-            let hoist = if index == 0 { Self::hoist_in_decision } else { Self::hoist };
-            function.body = hoist(&mut self, &function.body, function.name);
-        }
-        let memoised = worth_memoising(&functions);
-        let theory = self.table.rewriter.theory;
+        let constants = hoist_constants(self.table, &mut functions, &|name| self.is_taken(name));
+        let (items, infers) = with_support(self.table.original(), self.definitions(&constants, &functions));
+        let choice_of = |name| self.done.iter().filter(|done| *done.1 == name).map(|done| done.0.0).min();
+        let functions = functions.iter().filter_map(|own| Some((own.name, choice_of(own.name)?))).collect();
+        Derived { items, assumptions, infers, functions }
+    }
+
+    /// The constants, the functions and then the decision, as a person would write them.
+    fn definitions(&self, constants: &IndexMap<Expr, Name>, functions: &[Linked]) -> Vec<Definition> {
+        let is_global = |name| self.is_taken(name) || constants.values().contains(&name);
         let define = |role, name, parameters: &[(Op, Type)], result: Option<&Type>, body| {
-            let (variables, body) =
-                present(&parameters.iter().map(|own| own.0).collect_vec(), body, &|name| self.is_taken(name));
-            let parameters = variables
-                .into_iter()
-                .zip(parameters)
-                .map(|(variable, own)| Parameter { variable, ty: own.1.written() });
-            Definition {
-                role,
-                name,
-                parameters: parameters.collect(),
-                result: result.map(Type::written),
-                body: Some(body),
-            }
+            let (variables, body) = present(&parameters.iter().map(|own| own.0).collect_vec(), body, &is_global);
+            let types = parameters.iter().map(|own| own.1.written());
+            let parameters =
+                variables.into_iter().zip(types).map(|(variable, ty)| Parameter { variable, ty }).collect();
+            Definition { role, name, parameters, result: result.map(Type::written), body: Some(body) }
         };
         let mut definitions =
-            self.constants.iter().map(|(term, &name)| define(Role::Const, name, &[], None, term)).collect_vec();
+            constants.iter().map(|(term, &name)| define(Role::Const, name, &[], None, term)).collect_vec();
+        let memoised = worth_memoising(functions);
         for function in &functions[1..] {
             let role = Role::Function { memo: function.memo || memoised.contains(&function.name) };
             definitions.push(define(role, function.name, &function.parameters, Some(&function.result), &function.body));
         }
         // Situations name the decision's parameters, so those keep their names.
         let Linked { name, parameters, body, .. } = &functions[0];
-        let original = theory.definition(*name).expect("a decision is a definition");
+        let original = self.table.original().definition(*name).expect("a decision is a definition");
         let names = parameters.iter().zip(&original.parameters).map(|(own, written)| (own.0, written.variable.clone()));
         let body = substitute(body, names.collect(), &mut Fresh::beyond([body]));
-        let (_, body) =
-            present(&original.parameters.iter().map(|own| own.variable.op()).collect_vec(), &body, &|name| {
-                self.is_taken(name)
-            });
-        definitions.push(Definition { body: Some(body), ..original.clone() });
-
-        let (items, infers) = with_support(theory, definitions);
-        let choice_of = |name| self.done.iter().filter(|done| *done.1 == name).map(|done| done.0.0).min();
-        Derived {
-            items,
-            assumptions,
-            infers,
-            functions: functions.iter().filter_map(|own| Some((own.name, choice_of(own.name)?))).collect(),
-        }
+        let written = original.parameters.iter().map(|own| own.variable.op()).collect_vec();
+        definitions.push(Definition { body: Some(present(&written, &body, &is_global).1), ..original.clone() });
+        definitions
     }
 }

@@ -13,27 +13,31 @@
 
 mod body;
 mod choice;
+mod derived;
 mod explain;
 mod fold;
+mod hoist;
 mod knobs;
 mod link;
 mod listing;
 mod memoise;
+mod policy;
 mod reach;
 mod replay;
 mod space;
 mod stand_alone;
 mod tabulate;
-mod text;
+mod transcribe;
 mod version;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-pub use choice::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion};
+pub use choice::{Choice, ChoiceId, Pick};
+pub use derived::{Assumed, Derived};
 pub use explain::Explanation;
-pub use link::{Assumed, Callee, Derived};
-pub use listing::Listing;
+pub use link::Callee;
+pub use policy::{Favourite, Policy, Recursion};
 pub use reach::{Branch, Treatment};
 pub use space::Strategy;
 pub use version::Version;
@@ -55,7 +59,7 @@ struct Question {
     parameters: Vec<(Op, Type)>,
 }
 
-pub struct Site {
+struct Site {
     subject: Subject,
     result: Type,
     versions: Option<Vec<Version>>,
@@ -82,8 +86,8 @@ pub struct Table<'t> {
     strategy: Strategy,
     sites: IndexMap<Question, Site>,
     /// The functions whose calls are sites.
-    costly: Vec<Name>,
-    choices: IndexMap<Choice, choice::Facts>,
+    costly: IndexSet<Name>,
+    choices: IndexMap<Choice, choice::Consequences>,
     defaults: FxHashMap<(SiteId, Vec<SiteId>, Policy), ChoiceId>,
     /// The sites on the way to the one in hand at which a policy's favourite was taken.
     favoured: Vec<SiteId>,

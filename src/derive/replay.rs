@@ -17,28 +17,31 @@ pub const MAX_LISTED: usize = 5000;
 pub const RECUR: &str = "recur";
 pub const AS_WRITTEN: &str = "as_written";
 
+/// Steps that are written alike are told apart by their addresses.
+type StepId = *const ScriptStep;
+
+fn id(step: &ScriptStep) -> StepId {
+    step
+}
+
 struct Replay<'r, 't> {
     table: &'r mut Table<'t>,
     /// The alternative to take at each step that has several.
-    taken: &'r FxHashMap<*const ScriptStep, usize>,
-    applied: FxHashSet<*const ScriptStep>,
+    taken: &'r FxHashMap<StepId, usize>,
+    applied: FxHashSet<StepId>,
     /// The places that each step could see.
-    seen: FxHashMap<*const ScriptStep, IndexSet<String>>,
+    seen: FxHashMap<StepId, IndexSet<String>>,
     known: FxHashMap<Visit, ChoiceId>,
 }
 
 /// A function, its version, the sites above it, and the steps that can see into it.
-type Visit = (SiteId, Pick, Vec<SiteId>, Vec<*const ScriptStep>);
+type Visit = (SiteId, Pick, Vec<SiteId>, Vec<StepId>);
 
 /// The steps that can see a place, the last of which comes first, and how often each place has been met.
 struct Scope<'s> {
     steps: Vec<&'s ScriptStep>,
     counts: FxHashMap<String, usize>,
     path: usize,
-}
-
-fn step(place: &str, ordinal: Option<usize>, operators: Vec<Operator>, inside: Vec<ScriptStep>) -> ScriptStep {
-    ScriptStep { every: false, place: place.into(), ordinal, operators, label: None, inside, span: Span::NOWHERE }
 }
 
 fn all_steps(steps: &[ScriptStep]) -> Vec<&ScriptStep> {
@@ -56,10 +59,9 @@ impl Table<'_> {
         let chosen = chosen(script)?;
         let open = all_steps(&script.steps)
             .into_iter()
-            .filter(|&step| step.operators.len() > 1 && !chosen.contains_key(&std::ptr::from_ref(step)));
-        let ways = open
-            .map(|step| (0..step.operators.len()).map(move |index| (std::ptr::from_ref(step), index)))
-            .multi_cartesian_product();
+            .filter(|&step| step.operators.len() > 1 && !chosen.contains_key(&id(step)));
+        let ways =
+            open.map(|step| (0..step.operators.len()).map(move |index| (id(step), index))).multi_cartesian_product();
         let ways = ways.take(MAX_LISTED + 1).collect_vec();
         if ways.len() > MAX_LISTED {
             return Err(Diagnostic::unplaced(format!("this script leaves more than {MAX_LISTED} theories open")));
@@ -69,17 +71,13 @@ impl Table<'_> {
         theories.process_results(|theories| theories.unique().collect())
     }
 
-    fn replay_with(
-        &mut self,
-        script: &Script,
-        taken: &FxHashMap<*const ScriptStep, usize>,
-    ) -> Result<ChoiceId, Diagnostic> {
+    fn replay_with(&mut self, script: &Script, taken: &FxHashMap<StepId, usize>) -> Result<ChoiceId, Diagnostic> {
         let (applied, seen, known) = Default::default();
         let mut replay = Replay { table: self, taken, applied, seen, known };
         let mut scope = Scope { steps: script.steps.iter().collect(), counts: FxHashMap::default(), path: 0 };
         let mut pick = Pick::Version(0);
         for step in script.steps.iter().filter(|step| step.place == OPTIONS) {
-            if let Some(operator) = step.operators.get(taken.get(&std::ptr::from_ref(step)).copied().unwrap_or(0)) {
+            if let Some(operator) = step.operators.get(replay.alternative(step)) {
                 pick = replay.pick(Table::ROOT, operator, &[], step.span, OPTIONS)?;
                 replay.applied.insert(step);
             }
@@ -89,7 +87,7 @@ impl Table<'_> {
     }
 }
 
-fn chosen(script: &Script) -> Result<FxHashMap<*const ScriptStep, usize>, Diagnostic> {
+fn chosen(script: &Script) -> Result<FxHashMap<StepId, usize>, Diagnostic> {
     let (steps, mut chosen) = (all_steps(&script.steps), FxHashMap::default());
     for (label, index, span) in &script.chosen {
         let labelled = steps.iter().filter(|step| step.label.as_ref() == Some(label)).collect_vec();
@@ -101,12 +99,16 @@ fn chosen(script: &Script) -> Result<FxHashMap<*const ScriptStep, usize>, Diagno
             return Err(mistake
                 .suggest(label, steps.iter().filter_map(|step| step.label.as_deref()).filter(|other| other != label)));
         }
-        chosen.extend(labelled.into_iter().map(|&step| (std::ptr::from_ref(step), *index)));
+        chosen.extend(labelled.into_iter().map(|&step| (id(step), *index)));
     }
     Ok(chosen)
 }
 
 impl Replay<'_, '_> {
+    fn alternative(&self, step: &ScriptStep) -> usize {
+        self.taken.get(&id(step)).copied().unwrap_or(0)
+    }
+
     fn children<'s>(
         &mut self,
         site: SiteId,
@@ -140,7 +142,7 @@ impl Replay<'_, '_> {
         };
         let (mut pick, mut inside) = (None, Vec::new());
         for step in scope.steps.iter().copied().filter(matches).rev() {
-            let operator = step.operators.get(self.taken.get(&std::ptr::from_ref(step)).copied().unwrap_or(0));
+            let operator = step.operators.get(self.alternative(step));
             match operator
                 .filter(|_| pick.is_none())
                 .map(|operator| self.pick(site, operator, above, step.span, &place))
@@ -166,7 +168,7 @@ impl Replay<'_, '_> {
             return choice;
         }
         let steps = scope.steps.iter().copied().filter(|step| step.every).chain(inside).collect_vec();
-        let key = (site, pick, above.to_vec(), steps.iter().map(|&step| std::ptr::from_ref(step)).collect());
+        let key = (site, pick, above.to_vec(), steps.iter().map(|&step| id(step)).collect());
         if let Some(&known) = self.known.get(&key) {
             return Ok(known);
         }
@@ -201,11 +203,11 @@ impl Replay<'_, '_> {
 
     /// The steps inside one that leaves a choice, and the `every` steps around it, may be meant for its last alternative.
     fn check_applied(&self, steps: &[ScriptStep]) -> Result<(), Diagnostic> {
-        let is_last =
-            |step: &ScriptStep| self.taken.get(&std::ptr::from_ref(step)).unwrap_or(&0) + 1 >= step.operators.len();
-        for step in steps.iter().filter(|step| !step.every || all_steps(steps).into_iter().all(is_last)) {
-            if !self.applied.contains(&std::ptr::from_ref(step)) {
-                let seen = self.seen.get(&std::ptr::from_ref(step)).into_iter().flatten().take(12).join("\n  ");
+        let is_last = |step: &ScriptStep| self.alternative(step) + 1 >= step.operators.len();
+        let are_all_last = all_steps(steps).into_iter().all(is_last);
+        for step in steps.iter().filter(|step| !step.every || are_all_last) {
+            if !self.applied.contains(&id(step)) {
+                let seen = self.seen.get(&id(step)).into_iter().flatten().take(12).join("\n  ");
                 let mistake = Diagnostic::new(
                     step.span,
                     format!("this step does not apply: nothing here asks `{}` in a way that it suits", step.place),
@@ -219,47 +221,5 @@ impl Replay<'_, '_> {
             self.check_applied(if is_last(step) { &step.inside } else { &[] })?;
         }
         Ok(())
-    }
-}
-
-impl Table<'_> {
-    /// The steps that replay to this theory.
-    pub fn script_of(&mut self, root: ChoiceId) -> Vec<ScriptStep> {
-        let pick = Some(self.choice(root).pick).filter(|&pick| pick != Pick::Version(0));
-        let shortlist = pick.map(|pick| step(OPTIONS, None, vec![self.operator(Table::ROOT, pick)], Vec::new()));
-        shortlist.into_iter().chain(self.steps_inside(root, &[])).collect()
-    }
-
-    fn steps_inside(&mut self, function: ChoiceId, above: &[SiteId]) -> Vec<ScriptStep> {
-        let mut places = Vec::new();
-        self.places_in(function, above, &mut places);
-        let mut steps = Vec::new();
-        for (index, (place, id, above)) in places.iter().enumerate() {
-            let Choice { site, pick, .. } = *self.choice(*id);
-            if *id == self.default_choice(site, above, Policy::RICH) {
-                continue;
-            }
-            let alike = |places: &[(String, ChoiceId, _)]| places.iter().filter(|other| other.0 == *place).count();
-            let operators = Vec::from_iter(
-                (pick != self.default_pick(site, above, Policy::RICH)).then(|| self.operator(site, pick)),
-            );
-            let inside = if self.is_named(site) { self.steps_inside(*id, above) } else { Vec::new() };
-            let ordinal = (alike(&places) > 1).then(|| alike(&places[..=index]));
-            let step = step(place, ordinal, operators, inside);
-            steps.extend((!step.operators.is_empty() || !step.inside.is_empty()).then_some(step));
-        }
-        steps
-    }
-
-    /// The places of one function in the order that a replay meets them, each with its choice and what is above it.
-    pub(super) fn places_in(&self, id: ChoiceId, above: &[SiteId], places: &mut Vec<(String, ChoiceId, Vec<SiteId>)>) {
-        let choice = self.choice(id);
-        let below = self.above_children(choice.site, choice.pick, above);
-        for (&child, place) in choice.children.iter().zip(self.places(choice.site, choice.pick)) {
-            places.push((place.clone(), child, below.clone()));
-            if !self.is_named(self.choice(child).site) {
-                self.places_in(child, &below, places);
-            }
-        }
     }
 }

@@ -65,7 +65,7 @@ impl Table<'_> {
         let picks = if path < MAX_PATH { self.generated(site, depth) } else { vec![Pick::Version(0)] };
         picks
             .into_iter()
-            .map(|pick| (pick, self.sites_called(site, pick), depth - usize::from(self.opens(site, pick))))
+            .map(|pick| (pick, self.sites_called(site, pick), depth.saturating_sub(self.opens(site, pick).into())))
             .collect()
     }
 
@@ -96,7 +96,9 @@ impl Table<'_> {
     /// Every theory that the strategy gives.
     pub fn list(&mut self, depth: usize) -> Result<Vec<ChoiceId>, Diagnostic> {
         match self.log_size(depth) {
-            log if log <= (MAX_LISTED as f64).log10() => Ok(self.list_at(Table::ROOT, depth, 0)),
+            log if log <= (MAX_LISTED as f64).log10() => {
+                Ok(self.list_at(Table::ROOT, depth, 0, &mut FxHashMap::default()))
+            }
             log => Err(Diagnostic::unplaced(format!(
                 "this space has about 10^{log:.0} theories, and at most {MAX_LISTED} can be listed"
             ))
@@ -104,10 +106,19 @@ impl Table<'_> {
         }
     }
 
-    fn list_at(&mut self, site: SiteId, depth: usize, path: usize) -> Vec<ChoiceId> {
+    fn list_at(
+        &mut self,
+        site: SiteId,
+        depth: usize,
+        path: usize,
+        known: &mut FxHashMap<(SiteId, usize), Vec<ChoiceId>>,
+    ) -> Vec<ChoiceId> {
+        if let Some(all) = known.get(&(site, depth)) {
+            return all.clone();
+        }
         let mut all = Vec::new();
         for (pick, children, depth) in self.branches(site, depth, path) {
-            let below = children.into_iter().map(|child| self.list_at(child, depth, path + 1)).collect_vec();
+            let below = children.into_iter().map(|child| self.list_at(child, depth, path + 1, known)).collect_vec();
             all.extend(
                 below
                     .into_iter()
@@ -115,6 +126,7 @@ impl Table<'_> {
                     .map(|children| self.intern(Choice { site, pick, children })),
             );
         }
+        known.insert((site, depth), all.clone());
         all
     }
 

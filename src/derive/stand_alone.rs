@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Derived;
+use crate::rewrite::QUERIES;
 use crate::syntax::{Definition, Expr, Item, ItemKind, Name, Op, Role};
 use crate::theory::{Symbol, Theory, Type};
 
@@ -11,7 +12,8 @@ use crate::theory::{Symbol, Theory, Type};
 pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, bool) {
     let own: FxHashSet<_> = derived.iter().map(|definition| definition.name).collect();
     let derived: Vec<_> = derived.into_iter().map(Item::generated).collect();
-    let mut support = Support { original, own, kept: FxHashMap::default(), infers: false };
+    let declarations = original.items.iter().filter_map(|item| Some((declared_by(item)?, item))).collect();
+    let mut support = Support { original, declarations, own, kept: FxHashMap::default(), infers: false };
     let is_interface = |item: &&Item| match &item.kind {
         ItemKind::Definition(definition) => {
             matches!(definition.role, Role::Input | Role::Random { observed: true, .. })
@@ -27,13 +29,17 @@ pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, 
     }
     let kept = original.items.iter().filter_map(|item| match &item.kind {
         ItemKind::Require(..) => Some(item.clone()),
-        ItemKind::Type(name, _) => support.kept.contains_key(name).then(|| item.clone()),
-        ItemKind::Definition(definition) if !matches!(definition.role, Role::Also | Role::Approx) => {
-            Some(support.reduced(item, *support.kept.get(&definition.name)?))
-        }
-        _ => None,
+        _ => Some(support.reduced(item, *support.kept.get(&declared_by(item)?)?)),
     });
     (kept.chain(derived).collect(), support.infers)
+}
+
+fn declared_by(item: &Item) -> Option<Name> {
+    match &item.kind {
+        ItemKind::Type(name, _) => Some(*name),
+        ItemKind::Definition(own) if !matches!(own.role, Role::Also | Role::Approx) => Some(own.name),
+        _ => None,
+    }
 }
 
 impl Derived {
@@ -52,6 +58,7 @@ impl Derived {
 
 struct Support<'s> {
     original: &'s Theory,
+    declarations: FxHashMap<Name, &'s Item>,
     own: FxHashSet<Name>,
     /// For each name that is needed, whether a query may read it.
     kept: FxHashMap<Name, bool>,
@@ -70,12 +77,7 @@ impl Support<'_> {
             return;
         }
         self.kept.insert(name, read);
-        let declares = |item: &&Item| match &item.kind {
-            ItemKind::Type(own, _) => *own == name,
-            ItemKind::Definition(own) => own.name == name && !matches!(own.role, Role::Also | Role::Approx),
-            _ => false,
-        };
-        if let Some(item) = self.original.items.iter().find(declares) {
+        if let Some(item) = self.declarations.get(&name) {
             self.follow(&self.reduced(item, read), read);
         }
     }
@@ -85,7 +87,8 @@ impl Support<'_> {
             ItemKind::Require(_, condition) => Some(condition),
             _ => item.definition().and_then(|definition| definition.body.as_ref()),
         };
-        let is_query = |part: &Expr| matches!(part.op(), Op::Name(name) | Op::Builtin(name) if matches!(name.as_str(), "prob" | "expect" | "outcomes"));
+        let is_query =
+            |part: &Expr| matches!(part.op(), Op::Name(name) | Op::Builtin(name) if QUERIES.contains(&name.as_str()));
         let asks = body.is_some_and(|body| body.subterms().any(is_query));
         let is_exact = |part: &Expr| is_query(part) && part.args().iter().all(|arg| !matches!(arg.op(), Op::Label(_)));
         self.infers |= body.is_some_and(|body| body.subterms().any(is_exact));

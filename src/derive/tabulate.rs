@@ -4,11 +4,16 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::rewrite::{Fresh, Rewriter, replaced};
+use crate::eval::{Limits, Machine};
+use crate::rewrite::{Fresh, Rewriter, generator, replaced};
 use crate::syntax::{Binary, Binding, Expr, Name, Op, Scoped};
-use crate::theory::{Symbol, Type};
+use crate::theory::{ConstId, Symbol, Type};
 
 const MAX_DIMENSIONS: usize = 2;
+const MAX_ENTRIES: f64 = 65_536.0;
+
+/// The most that is spent on working out a bound of a range.
+const BOUND_TICKS: u64 = 1_000_000;
 
 /// How deep calls are followed to see that they cannot fail.
 const MAX_CALLS: usize = 4;
@@ -24,7 +29,7 @@ struct Tabulator<'t> {
 
 /// Tables are worth their making only if the inputs stay the same, so a theory that must be given some gets none.
 pub fn tabulated(rewriter: &Rewriter, term: &Expr, scope: Vec<(Op, Type)>) -> Expr {
-    let fresh = Fresh::beyond([term]).avoiding(scope.iter().map(|local| local.0));
+    let fresh = Fresh::beyond([term]).outside(&scope);
     match rewriter.theory.inputs().all(|input| input.definition.is_some()) {
         true => Tabulator { rewriter, scope, fresh }.visit(term),
         false => term.clone(),
@@ -62,26 +67,54 @@ impl Tabulator<'_> {
         }
     }
 
+    /// How many values a finite type has, under the inputs' defaults.
+    fn count_values(&self, ty: &Type) -> Option<f64> {
+        match ty {
+            Type::Bool => Some(2.0),
+            Type::Enum(enumeration) => Some(enumeration.values.len() as f64),
+            Type::Record(record) => record.types().map(|field| self.count_values(field)).product(),
+            Type::Range(range) => {
+                let [low, high] = range.bounds.map(|bound| self.value_of(bound));
+                Some(high? - low? + 1.0)
+            }
+            _ => None,
+        }
+    }
+
+    fn value_of(&self, bound: ConstId) -> Option<f64> {
+        let theory = self.rewriter.theory;
+        let (function, limits) =
+            (theory.consts[bound.0].definition?, Limits { ticks: BOUND_TICKS, ..Limits::default() });
+        match theory.function(function).body.literal() {
+            Some(word) => Some(word as i64 as f64),
+            None => Machine::new(theory, None, limits).evaluate(function, &[]).ok().map(|value| value.number()),
+        }
+    }
+
     fn table(&mut self, term: &Expr) -> Option<Expr> {
         let mut keys = IndexSet::new();
         Tabulator::keys(term, &term.free(), &mut keys);
-        let type_name = |key: &Expr| match self.rewriter.type_of(key, &self.scope)? {
+        let types: Vec<Type> = keys.iter().map(|key| self.rewriter.type_of(key, &self.scope)).collect::<Option<_>>()?;
+        let type_name = |ty: &Type| match ty {
             Type::Enum(enumeration) => Some(enumeration.name),
-            Type::Record(record) if record.types().all(Type::is_finite) => record.name,
+            Type::Record(record) => record.name,
             _ => None,
         };
-        let names: Vec<Name> =
-            keys.iter().map(type_name).collect::<Option<_>>().filter(|_| (1..=MAX_DIMENSIONS).contains(&keys.len()))?;
+        let names: Vec<Name> = types
+            .iter()
+            .map(type_name)
+            .collect::<Option<_>>()
+            .filter(|_| (1..=MAX_DIMENSIONS).contains(&keys.len()))?;
+        if types.iter().map(|ty| self.count_values(ty)).product::<Option<f64>>()? > MAX_ENTRIES {
+            return None;
+        }
         let variables =
             names.iter().map(|name| self.fresh.local(Name::new(&name.as_str().to_lowercase()))).collect_vec();
         let entry =
             keys.iter().zip(&variables).fold(term.clone(), |entry, (key, variable)| replaced(&entry, key, variable));
-        let table = variables.into_iter().zip(names).rev().fold(entry, |entry, (variable, name)| {
-            Expr::new(
-                Op::Generator,
-                [entry, Expr::new(Op::Clauses, [Expr::new(Op::For, [variable, Expr::leaf(Op::Name(name))])])],
-            )
-        });
+        let dimensions = variables.into_iter().zip(names).rev();
+        let table =
+            dimensions.fold(entry, |entry, (variable, name)| generator(entry, variable, Expr::leaf(Op::Name(name))));
         Some(keys.into_iter().fold(table, |table, key| Expr::new(Op::Index, [table, Expr::builtin("int", [key])])))
     }
 }
