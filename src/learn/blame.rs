@@ -5,9 +5,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::moves::{self, Change, Target};
-use super::score::Player;
-use super::{Example, Failure, MAX_TICKS, checked};
-use crate::compile::{Code, Meter};
+use super::player::Checked;
+use super::{Example, Failure, MAX_TICKS};
 use crate::derive::{Assumed, Choice, ChoiceId, Derived, Table, Version};
 use crate::eval::Limits;
 
@@ -21,11 +20,11 @@ const RETRACTED_TICKS: u64 = 20_000_000;
 #[derive(Serialize)]
 pub struct Blame {
     pub wrong: usize,
-    pub cases: Vec<Case>,
+    pub cases: Vec<WrongExample>,
 }
 
 #[derive(Serialize)]
-pub struct Case {
+pub struct WrongExample {
     /// From 1.
     pub example: usize,
     pub mended_by: Option<Retraction>,
@@ -40,20 +39,19 @@ pub struct Retraction {
 
 /// The error on each example.
 fn errors(derived: &Derived, examples: &[&Example], limits: &Limits) -> Result<Vec<f64>, Failure> {
-    let (theory, decision) = checked(derived)?;
-    let code = Code::compile(&theory, &[decision.table], Meter::Total)?;
-    Player { theory: &theory, decision, native: Some(&code), limits }.play(examples, |example, answer, _| {
-        example.label.check(&theory, decision, &answer)?;
-        Ok(example.label.error(decision, &answer))
+    let checked = Checked::new(derived)?;
+    checked.play(examples, limits, |example, answer, _| {
+        example.label.check(&checked.theory, checked.decision, &answer)?;
+        Ok(example.label.error(checked.decision, &answer))
     })
 }
 
 /// Each theory that is `root` with a finer version in place of one that assumes something.
 fn retractions(table: &mut Table, root: ChoiceId) -> Vec<(ChoiceId, Retraction)> {
-    let mut found = Vec::new();
+    let (below, mut found) = (table.all_below(root), Vec::new());
     for step in moves::moves(table, root).into_iter().filter(|step| step.target == Target::Everywhere) {
         let Change::Take(pick, _) = step.change else { continue };
-        let uses = table.all_below(root).into_iter().map(|id| table.choice(id)).filter(|old| old.site == step.site);
+        let uses = below.iter().map(|&id| table.choice(id)).filter(|old| old.site == step.site);
         let new = Choice { site: step.site, pick, children: Vec::new() };
         let assumed = |choice| table.version(choice).into_iter().flat_map(|version| version.assumptions());
         let detail = |choice| (table.rank(choice), table.version(choice).map(|version| version.children.len()));
@@ -88,7 +86,7 @@ pub fn blame(table: &mut Table, root: ChoiceId, examples: &[Example], limits: &L
     });
     let mut tried: Vec<_> = tried.collect();
     tried.sort_by_key(|(gone, errors, _)| (*gone, errors.iter().filter(|&&error| error > 0.0).count()));
-    let case = |(at, index): (usize, &usize)| Case {
+    let case = |(at, index): (usize, &usize)| WrongExample {
         example: index + 1,
         mended_by: tried.iter().find(|(_, errors, _)| errors[at] == 0.0).map(|own| own.2.clone()),
     };

@@ -7,11 +7,12 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dial::dials;
 use super::interval::mean;
 use super::moves::{self, Move};
-use super::race::{Equivalence, Outcome, Rivals, Track};
+use super::race::{Dropout, Equivalence, Rivals};
 use super::search::{Finisher, Search};
-use super::weights::dials;
+use super::track::Track;
 use crate::derive::ChoiceId;
 
 const BATCH: usize = 12;
@@ -67,6 +68,7 @@ impl Track<'_> {
     }
 }
 
+/// A stepping stone: a theory that could be run, on the frontier or not.
 #[derive(Clone, Copy)]
 struct Stone {
     choice: ChoiceId,
@@ -85,7 +87,7 @@ struct Climbers<'c, 's, 't> {
     unfitted: Vec<Stone>,
     /// They take turns with the frontier.
     took_seed: bool,
-    /// The theories that could be run, to go on from when the frontier has no neighbours left.
+    /// To go on from when the frontier has no neighbours left.
     stones: Vec<Stone>,
     /// How many of those have been used since the frontier last had any.
     stones_used: usize,
@@ -187,45 +189,8 @@ impl Climbers<'_, '_, '_> {
 
     /// Tests a batch of neighbours of the best theory that has any left. Returns false if none has.
     fn climb(&mut self, price: f64) -> bool {
-        let track = self.search.track;
-        loop {
-            let enough = self.search.cost_to_beat();
-            let best = self.search.best_besides(&self.exhausted, price);
-            let (parent, root) = match best.map(|(index, point)| (index, point.choice)) {
-                Some((index, root)) => {
-                    self.stones_used = 0;
-                    (Some(index), root)
-                }
-                None => {
-                    let open = self.stones.iter().filter(|stone| !self.exhausted.contains(&stone.choice));
-                    let stone = open.min_by_key(|stone| OrderedFloat(stone.loss));
-                    let Some(&Stone { choice: root, .. }) =
-                        stone.filter(|_| enough.is_none() && self.stones_used < PATIENCE)
-                    else {
-                        return false;
-                    };
-                    (None, root)
-                }
-            };
-            let (first, last) = self.search.turns(root, parent.map_or(0.0, |index| self.search.frontier[index].cost));
-            let mut moves = [first, moves::moves(self.search.table, root), last].concat();
-            // What helped elsewhere comes first, then what is new, then what did the least harm.
-            moves.sort_by_cached_key(|step| {
-                OrderedFloat(self.effects.get(step).map_or(0.0, |(loss, cost)| {
-                    loss / track.unit + price * cost - 1e-9 * f64::from(*loss < 0.0) + 1e-10
-                }))
-            });
-            let mut batch = Vec::new();
-            for step in moves {
-                if let Some(neighbour) = moves::apply(self.search.table, root, &step)
-                    .filter(|&neighbour| self.search.tried.insert(neighbour))
-                {
-                    batch.push((neighbour, Some(step)));
-                }
-                if batch.len() == BATCH {
-                    break;
-                }
-            }
+        while let Some((parent, root)) = self.footing(price) {
+            let batch = self.neighbours(parent, root, price);
             if batch.len() < BATCH {
                 self.exhausted.insert(root);
                 self.stones_used += usize::from(parent.is_none());
@@ -235,6 +200,34 @@ impl Climbers<'_, '_, '_> {
                 return true;
             }
         }
+        false
+    }
+
+    /// The theory to climb from, and its position if it is on the frontier.
+    fn footing(&mut self, price: f64) -> Option<(Option<usize>, ChoiceId)> {
+        if let Some((index, point)) = self.search.best_besides(&self.exhausted, price) {
+            self.stones_used = 0;
+            return Some((Some(index), point.choice));
+        }
+        let open = self.stones.iter().filter(|stone| !self.exhausted.contains(&stone.choice));
+        let stone = open.min_by_key(|stone| OrderedFloat(stone.loss))?;
+        (self.search.cost_to_beat().is_none() && self.stones_used < PATIENCE).then_some((None, stone.choice))
+    }
+
+    /// The next batch of those that have not been tried, each with the move that leads to it.
+    fn neighbours(&mut self, parent: Option<usize>, root: ChoiceId, price: f64) -> Vec<(ChoiceId, Option<Move>)> {
+        let search = &mut *self.search;
+        let (first, last) = search.turns(root, parent.map_or(0.0, |index| search.frontier[index].cost));
+        let mut moves = [first, moves::moves(search.table, root), last].concat();
+        // What helped elsewhere comes first, then what is new, then what did the least harm.
+        let harm =
+            |&(loss, cost): &(f64, f64)| loss / search.track.unit + price * cost - 1e-9 * f64::from(loss < 0.0) + 1e-10;
+        moves.sort_by_cached_key(|step| OrderedFloat(self.effects.get(step).map_or(0.0, harm)));
+        let untried = |step: Move| {
+            let neighbour = moves::apply(search.table, root, &step)?;
+            search.tried.insert(neighbour).then_some((neighbour, Some(step)))
+        };
+        moves.into_iter().filter_map(untried).take(BATCH).collect()
     }
 
     fn test(&mut self, parent: Option<usize>, price: f64, mut batch: Vec<(ChoiceId, Option<Move>)>) {
@@ -260,7 +253,7 @@ impl Climbers<'_, '_, '_> {
         let trials = search.race(&batch.iter().map(|own| own.0).collect_vec(), &rivals);
         let before = parent.map(|parent| (parent.choice, parent.loss, parent.cost));
         for ((choice, step), trial) in batch.into_iter().zip(trials) {
-            let is_twin = matches!(trial.outcome, Outcome::Merged(Equivalence::Value | Equivalence::Rank));
+            let is_twin = matches!(trial.outcome, Err(Dropout::Merged(Equivalence::Value | Equivalence::Rank)));
             let after = self.search.take_in(choice, trial);
             let figures = after.or(before.filter(|_| is_twin).map(|(_, loss, cost)| (loss, cost)));
             self.stones.extend(figures.map(|(loss, cost)| Stone { choice, loss, cost }));

@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use ordered_float::OrderedFloat;
 
-use super::checked;
-use super::moves::{self, Change, Move, Target};
+use super::moves::{self, Move};
+use super::player::Checked;
 use super::search::Search;
-use crate::derive::{Callee, ChoiceId, Policy};
+use crate::derive::{Callee, ChoiceId};
 use crate::eval::{Call, Limits, Machine};
 use crate::induce::{Column, Context, Counters, Fitting, Found, Records, Settings, Table, find};
 use crate::syntax::{Expr, Name, Op, Span};
@@ -66,7 +66,8 @@ impl Search<'_, '_> {
     /// `root` with a formula in place of one of its functions, for those that have not been looked at before.
     pub fn propose_formulas(&mut self, root: ChoiceId) -> Vec<ChoiceId> {
         let derived = self.table.derive(root);
-        let Ok((theory, _)) = checked(&derived) else { return Vec::new() };
+        let Ok(checked) = Checked::new(&derived) else { return Vec::new() };
+        let theory = &checked.theory;
         let numeric = |callee: Callee| {
             let &Symbol::Function(id) = theory.symbol(callee.name)? else { return None };
             let result = &theory.function(id).result;
@@ -76,24 +77,20 @@ impl Search<'_, '_> {
         let new = callees.filter(|own| self.induced.insert(self.table.choice(own.0.choice).site)).take(FUNCTIONS);
         let mut proposals = Vec::new();
         for (callee, function) in new.collect_vec() {
-            let (site, rows) = (self.table.choice(callee.choice).site, self.watch(&theory, &callee, function));
+            let (site, rows) = (self.table.choice(callee.choice).site, self.watch(&checked, &callee, function));
             for formula in self.induce(rows) {
                 let is_whole = theory.function(function).result.is_int();
                 let formula = if is_whole { Expr::builtin("round", [formula]) } else { formula };
                 let Some(pick) = self.table.formula_version(site, &formula) else { continue };
-                let target = Target::Uses(self.table.choice(callee.choice).pick);
-                proposals.extend(moves::apply(
-                    self.table,
-                    root,
-                    &Move { site, target, change: Change::Take(pick, Policy::PLAIN) },
-                ));
+                let step = Move::replacing(site, self.table.choice(callee.choice).pick, pick);
+                proposals.extend(moves::apply(self.table, root, &step));
             }
         }
         proposals
     }
 
-    fn watch(&mut self, theory: &Theory, callee: &Callee, id: FunctionId) -> Rows {
-        let (decision, function) = (theory.decisions[theory.decisions.len() - 1], theory.function(id));
+    fn watch(&mut self, checked: &Checked, callee: &Callee, id: FunctionId) -> Rows {
+        let (theory, decision, function) = (&checked.theory, checked.decision, checked.theory.function(id));
         let mut machine = Machine::new(theory, None, Limits { ticks: WATCHED_TICKS, ..self.track.limits.clone() });
         let mut found = Rows { terms: Vec::new(), rows: IndexSet::new() };
         for example in self.track.examples.iter().take(EXAMPLES).chain(&self.track.in_use) {

@@ -18,7 +18,7 @@ pub fn deviation(numbers: &[f32]) -> f64 {
     (squares / (numbers.len().max(2) - 1) as f64).sqrt()
 }
 
-fn standard_error(numbers: &[f32]) -> f64 {
+pub fn standard_error(numbers: &[f32]) -> f64 {
     deviation(numbers) / (numbers.len() as f64).sqrt()
 }
 

@@ -44,6 +44,13 @@ pub struct Move {
     pub change: Change,
 }
 
+impl Move {
+    /// Every use of the version `old` takes `new`.
+    pub fn replacing(site: SiteId, old: Pick, new: Pick) -> Self {
+        Move { site, target: Target::Uses(old), change: Change::Take(new, Policy::PLAIN) }
+    }
+}
+
 struct Place {
     path: Vec<u16>,
     choice: ChoiceId,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Example, Failure, Label};
 use crate::compile::{Code, Meter};
 use crate::derive::Derived;
-use crate::eval::{Fault, Limits, Machine, Run};
+use crate::eval::{Call, Fault, Limits, Machine, Run};
 use crate::syntax::{Definition, Diagnostic, Expr, Name, Role};
 use crate::theory::{FunctionId, Situation, Symbol, Theory, Value};
 
@@ -131,8 +131,7 @@ impl<'s> Simulation<'s> {
             let (played, calls) = machine.watching(decision, MAX_PER_EPISODE, play);
             played.map_err(|fault| self.failure(number, fault))?;
             most = most.max(calls.len());
-            let situation =
-                |call: crate::eval::Call| Situation { inputs: self.inputs(number).to_vec(), arguments: call.arguments };
+            let situation = |call: Call| Situation { inputs: self.inputs(number).to_vec(), arguments: call.arguments };
             met.extend(
                 calls.into_iter().map(situation).map(|situation| Example { situation, label: Label::default() }),
             );
@@ -155,6 +154,10 @@ pub struct Arena<'a> {
     pub objective: &'a Objective,
     pub seen: Vec<usize>,
     pub held_out: Vec<usize>,
+    /// Some of those that were put to the decision in play.
+    pub situations: Vec<Example>,
+    /// About what a large loss is.
+    pub unit: f64,
     /// The most decisions in one episode, and the most ticks that one took with a theory that does no work.
     pub decisions: usize,
     pub ticks: u64,
@@ -168,6 +171,12 @@ impl Arena<'_> {
 
     pub fn simulation(&self, derived: &Derived) -> Result<Simulation<'_>, Diagnostic> {
         Simulation::new(self.original, self.objective, derived)
+    }
+
+    /// For a theory that plays only once. `limits` are those for a decision.
+    pub fn play(&self, derived: &Derived, numbers: &[usize], limits: &Limits) -> Result<Vec<Episode>, Failure> {
+        let simulation = self.simulation(derived)?;
+        simulation.play(&simulation.compile()?, numbers, &self.limits(limits))
     }
 
     /// The limits for an episode, given those for a decision.

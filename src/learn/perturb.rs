@@ -7,9 +7,9 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::interval::{deviation, mean};
+use super::interval::{deviation, mean, standard_error};
+use super::probe::{Effect, turned};
 use super::search::Search;
-use super::weights::{Effect, turned};
 use crate::derive::ChoiceId;
 
 /// The most weights that are tuned at once, the rounds, and the pairs of theories in each.
@@ -66,17 +66,7 @@ impl Search<'_, '_> {
             let pairs = signs.iter().map(|signs| [theory(signs, 1.0), theory(signs, -1.0)]).collect_vec();
             let gaps = self.gaps(&pairs, &mut rng);
             for (at, turn) in turns.iter_mut().enumerate() {
-                let signed = gaps
-                    .iter()
-                    .zip(&signs)
-                    .flat_map(|(gaps, signs)| gaps.iter().map(|gap| gap * signs[at] as f32))
-                    .collect_vec();
-                // Where episodes are not noisy, the other weights are what hides this one.
-                let pairwise = gaps.iter().filter(|own| !own.is_empty()).map(|own| mean(own) as f32).collect_vec();
-                let error = (deviation(&signed) / (signed.len() as f64).sqrt())
-                    .max(deviation(&pairwise) / (PAIRS as f64).sqrt());
-                let evidence = Some(mean(&signed) / error).filter(|own| !own.is_nan()).unwrap_or(0.0);
-                *turn -= PACE * reaches[at] * evidence.clamp(-MAX_EVIDENCE, MAX_EVIDENCE);
+                *turn -= PACE * reaches[at] * evidence(&gaps, &signs, at);
             }
             path.push((turns.clone(), reaches));
         }
@@ -95,7 +85,7 @@ impl Search<'_, '_> {
     /// For each pair, how much worse the first does than the second in some episodes. None if either fails.
     fn gaps(&mut self, pairs: &[[ChoiceId; 2]], rng: &mut fastrand::Rng) -> Vec<Vec<f32>> {
         let (table, track) = (&*self.table, self.track);
-        let seen = &track.arena.as_ref().expect("this is for objectives").seen;
+        let seen = &track.arena.expect("this is for objectives").seen;
         let count = (ROUND_SHARE * seen.len() / (2 * PAIRS)).max(FEWEST_EPISODES).min(seen.len());
         let episodes = pairs.iter().map(|_| rng.choose_multiple(seen.iter().copied(), count)).collect_vec();
         let play = |(pair, numbers): (&[ChoiceId; 2], &Vec<usize>)| {
@@ -109,4 +99,14 @@ impl Search<'_, '_> {
         };
         played.into_iter().map(|pair| gaps(pair).unwrap_or_default()).collect()
     }
+}
+
+/// By how many standard errors the weight `at` does worse up than down.
+fn evidence(gaps: &[Vec<f32>], signs: &[Vec<f64>], at: usize) -> f64 {
+    let signed = gaps.iter().zip(signs).flat_map(|(gaps, signs)| gaps.iter().map(|gap| gap * signs[at] as f32));
+    let signed = signed.collect_vec();
+    // Where episodes are not noisy, the other weights are what hides this one.
+    let pairwise = gaps.iter().filter(|own| !own.is_empty()).map(|own| mean(own) as f32).collect_vec();
+    let errors = mean(&signed) / standard_error(&signed).max(deviation(&pairwise) / (PAIRS as f64).sqrt());
+    if errors.is_nan() { 0.0 } else { errors.clamp(-MAX_EVIDENCE, MAX_EVIDENCE) }
 }

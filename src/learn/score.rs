@@ -2,16 +2,12 @@
 
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::interval::interval;
+use super::player::Player;
 use super::{Example, Failure, Measure};
 use crate::compile::{Code, Meter};
-use crate::eval::{Answer, Clock, Limits, Machine, Native, Run};
+use crate::eval::{Limits, Machine, Native};
 use crate::theory::{Category, Decision, Theory};
-
-/// Each thread takes examples this many at a time. A new machine has to work out the constants again.
-const CHUNK: usize = 48;
 
 /// Means over the examples.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,35 +40,6 @@ impl Score {
     /// The 95% interval of the loss by this measure.
     pub fn interval(&self, measure: Measure) -> Option<[f64; 2]> {
         interval(self.losses(measure), measure)
-    }
-}
-
-/// A theory that is ready to decide.
-#[derive(Clone, Copy)]
-pub struct Player<'p> {
-    pub theory: &'p Theory,
-    pub decision: Decision,
-    pub native: Option<&'p dyn Native>,
-    pub limits: &'p Limits,
-}
-
-impl Player<'_> {
-    /// What `judge` makes of the answer to each example and its ticks, on all threads. The fault is the earliest.
-    pub fn play<T: Send>(
-        self,
-        examples: &[&Example],
-        judge: impl Fn(&Example, Answer, Clock) -> Run<T> + Sync,
-    ) -> Result<Vec<T>, Failure> {
-        let chunks = examples.par_chunks(CHUNK).enumerate().map(|(number, chunk)| {
-            let mut machine = Machine::new(self.theory, self.native, self.limits.clone());
-            let mut play =
-                |example: &Example| judge(example, machine.decide(self.decision, &example.situation)?, machine.clock());
-            let numbered = (number * CHUNK..).zip(chunk);
-            numbered
-                .map(|(index, example)| play(example).map_err(|fault| Failure::Example(index, fault)))
-                .collect::<Result<Vec<_>, _>>()
-        });
-        itertools::process_results(chunks.collect::<Vec<_>>(), |chunks| chunks.flatten().collect())
     }
 }
 

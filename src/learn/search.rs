@@ -3,17 +3,16 @@
 //! Candidates are raced in batches of a fixed size and taken in afterwards in order, so the result does not depend on
 //! the number of threads.
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::interval::mean;
-use super::race::{Equivalence, Outcome, Rivals, Track, Trial};
+use super::curve::Curves;
+use super::race::{Class, Dropout, Equivalence, Rivals, Trial, race};
 use super::record::Record;
+use super::track::Track;
 use super::{Minimize, Progress};
 use crate::derive::{ChoiceId, SiteId, Table};
 
@@ -27,13 +26,6 @@ pub struct Counts {
     pub merged_by_rank: usize,
     /// How many cost less than a theory that they refine.
     pub cheaper_refinements: usize,
-}
-
-/// A step of the learning curve: the loss that so many candidates, or so many examples, led to.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Lesson {
-    pub after: usize,
-    pub loss: f64,
 }
 
 /// How far a search may go, if it is not stopped before.
@@ -57,48 +49,32 @@ pub struct Finisher {
 pub struct Search<'s, 't> {
     pub table: &'s mut Table<'t>,
     pub track: &'s Track<'s>,
-    progress: &'s dyn Fn(Progress),
-    budget: Budget,
+    pub progress: &'s dyn Fn(Progress),
+    pub budget: Budget,
     /// The finishers that no other beats in both loss and cost, cheapest first.
     pub frontier: Vec<Finisher>,
-    /// The losses of every finisher, example by example.
-    losses: Vec<Vec<f32>>,
     pub tried: FxHashSet<ChoiceId>,
     pub too_costly: FxHashSet<ChoiceId>,
     /// The sites that a formula has been looked for at.
     pub induced: FxHashSet<SiteId>,
-    pub classes: FxHashMap<(Equivalence, u64), f64>,
+    pub classes: FxHashMap<Class, f64>,
     pub counts: Counts,
-    pub by_candidates: Vec<Lesson>,
+    pub curves: Curves,
     /// The work done so far, in ticks. Turns are taken by this, since time would not repeat.
     pub work: f64,
 }
 
 impl<'s, 't> Search<'s, 't> {
     pub fn new(table: &'s mut Table<'t>, track: &'s Track<'s>, budget: Budget, progress: &'s dyn Fn(Progress)) -> Self {
-        let (frontier, losses, tried, too_costly, induced, classes, counts, by_candidates, work) = Default::default();
-        Search {
-            table,
-            track,
-            progress,
-            budget,
-            frontier,
-            losses,
-            tried,
-            too_costly,
-            induced,
-            classes,
-            counts,
-            by_candidates,
-            work,
-        }
+        let (frontier, tried, too_costly, induced, classes, counts, curves, work) = Default::default();
+        Search { table, track, progress, budget, frontier, tried, too_costly, induced, classes, counts, curves, work }
     }
 
     /// How many more candidates may be tested.
     pub fn allowance(&self) -> usize {
         let is_content = self.track.goal.first && self.cheapest_sure().is_some();
         let is_late = self.budget.until.is_some_and(|until| Instant::now() > until);
-        let is_stopped = is_content || is_late || self.track.limits.stop.load(Ordering::Relaxed);
+        let is_stopped = is_content || is_late || self.track.is_stopped();
         if is_stopped { 0 } else { self.budget.tested.saturating_sub(self.counts.tested) }
     }
 
@@ -126,35 +102,32 @@ impl<'s, 't> Search<'s, 't> {
         let loss = self.frontier.last().map_or(1.0, |best| best.record.loss());
         (self.progress)(Progress { tested: self.counts.tested, points: self.frontier.len(), loss });
         let (table, track) = (&*self.table, self.track);
-        batch.par_iter().with_max_len(1).map(|choice| track.race(&table.derive(*choice), rivals)).collect()
+        batch.par_iter().with_max_len(1).map(|choice| race(track, &table.derive(*choice), rivals)).collect()
     }
 
     /// Notes a trial, and returns the candidate's loss and cost if it has any.
     pub fn take_in(&mut self, choice: ChoiceId, trial: Trial) -> Option<(f64, f64)> {
         self.tried.insert(choice);
         self.work += trial.work;
-        self.counts.tested += usize::from(!matches!(trial.outcome, Outcome::Stopped));
+        self.counts.tested += usize::from(!matches!(trial.outcome, Err(Dropout::Stopped)));
         for (class, cost) in trial.classes {
             self.classes.entry(class).and_modify(|cheapest| *cheapest = cheapest.min(cost)).or_insert(cost);
         }
         match trial.outcome {
-            Outcome::Finished(record) => return Some(self.archive(choice, record)),
-            Outcome::Outrun(loss, cost) => return Some((loss, cost)),
-            Outcome::Merged(Equivalence::Value) => self.counts.merged += 1,
-            Outcome::Merged(Equivalence::Syntax) => self.counts.merged_by_syntax += 1,
-            Outcome::Merged(Equivalence::Rank) => self.counts.merged_by_rank += 1,
-            Outcome::TooCostly => _ = self.too_costly.insert(choice),
-            Outcome::Faulty | Outcome::Stopped => {}
+            Ok(record) => return Some(self.archive(choice, record)),
+            Err(Dropout::Outrun(loss, cost)) => return Some((loss, cost)),
+            Err(Dropout::Merged(Equivalence::Value)) => self.counts.merged += 1,
+            Err(Dropout::Merged(Equivalence::Syntax)) => self.counts.merged_by_syntax += 1,
+            Err(Dropout::Merged(Equivalence::Rank)) => self.counts.merged_by_rank += 1,
+            Err(Dropout::TooCostly) => _ = self.too_costly.insert(choice),
+            Err(Dropout::Faulty | Dropout::Stopped) => {}
         }
         None
     }
 
     fn archive(&mut self, choice: ChoiceId, record: Record) -> (f64, f64) {
         let (loss, cost) = (record.doubted_loss(), record.cost());
-        if self.by_candidates.last().is_none_or(|last| record.loss() < last.loss) {
-            self.by_candidates.push(Lesson { after: self.counts.tested, loss: record.loss() });
-        }
-        self.losses.push(record.losses.clone());
+        self.curves.note(&record, self.counts.tested);
         let new = Finisher { choice, loss, cost, excess: self.track.excess(cost, record.lateness), record };
         let beats =
             |a: &Finisher, b: &Finisher| a.loss <= b.loss && a.cost <= b.cost && (a.excess == 0.0 || b.excess > 0.0);
@@ -163,26 +136,5 @@ impl<'s, 't> Search<'s, 't> {
             self.frontier.insert(self.frontier.partition_point(|point| point.cost < cost), new);
         }
         (loss, cost)
-    }
-
-    /// The most accurate theories of the frontier, and then the best at each halving of the cost.
-    pub fn spread(&self) -> Vec<ChoiceId> {
-        let fitting = || self.frontier.iter().rev().filter(|point| point.excess == 0.0);
-        let halvings = fitting().dedup_by(|kept, next| next.cost > kept.cost / 2.0);
-        let nearest = self.frontier.iter().filter(|point| point.excess > 0.0).take(1);
-        fitting().take(3).chain(halvings).chain(nearest).map(|point| point.choice).unique().collect()
-    }
-
-    /// For 1, 2, 4... examples: the mean loss, on the later half of the examples, of the finishers that do best on
-    /// that many of the earlier half.
-    pub fn by_examples(&self) -> Vec<Lesson> {
-        let (half, total) = (self.track.examples.len() / 2, |losses: &[f32]| losses.iter().sum::<f32>());
-        let sizes = std::iter::successors(Some(1), |size| Some(size * 2)).take_while(|&size| size <= half);
-        let lesson = |after: usize| {
-            let best = self.losses.iter().min_set_by(|a, b| total(&a[..after]).total_cmp(&total(&b[..after])));
-            let later = best.iter().flat_map(|losses| &losses[half..]).copied().collect_vec();
-            (!later.is_empty()).then(|| Lesson { after, loss: mean(&later) })
-        };
-        sizes.filter_map(lesson).collect()
     }
 }

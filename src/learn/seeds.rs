@@ -2,8 +2,8 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::moves;
-use super::weights::dials;
+use super::dial::dials;
+use super::track::Track;
 use crate::derive::{Choice, ChoiceId, Favourite, Pick, Policy, Recursion, Table};
 
 const DEPTHS: [u8; 7] = [0, 1, 2, 3, 4, 6, u8::MAX];
@@ -19,7 +19,7 @@ const MAX_LEVELS: u8 = 4;
 const SCALES: [f64; 3] = [1.0, 0.3, 3.0];
 
 /// The cheap and the likely first, since a short search may get no further.
-pub fn seeds(table: &mut Table) -> Vec<ChoiceId> {
+pub fn seeds(table: &mut Table, track: &Track) -> Vec<ChoiceId> {
     let policy = |depth, recursion, favourite| Policy { depth, recursion, favourite };
     let plain = iproduct!(DEPTHS, [Recursion::Cut, Recursion::Direct, Recursion::Always]);
     let plain = plain.map(|(depth, recursion)| policy(depth, recursion, Favourite::NONE));
@@ -31,8 +31,12 @@ pub fn seeds(table: &mut Table) -> Vec<ChoiceId> {
     let deeper = iproduct!([0, 1, 2], [3, u8::MAX])
         .map(|(levels, depth)| policy(depth, Recursion::Levels(levels), Favourite::NONE));
     let rollout = policy(u8::MAX, Recursion::Direct, Favourite::of(&["SL"]));
-    let policies = plain.chain(sampled).chain(favoured).chain(deeper).chain([rollout]);
+    let policies =
+        plain.chain(sampled).chain(favoured).chain(deeper).chain([rollout]).take_while(|_| !track.is_stopped());
     let mut seeds = policies.map(|policy| table.default_choice(Table::ROOT, &[], policy)).collect_vec();
+    if track.is_stopped() {
+        return Vec::new();
+    }
     let closed =
         table.default_choice(Table::ROOT, &[], policy(u8::MAX, Recursion::Levels(0), Favourite::of(&["EG", "ER"])));
     seeds.extend(SCALES.map(|scale| rescaled(table, closed, scale)));
@@ -42,13 +46,8 @@ pub fn seeds(table: &mut Table) -> Vec<ChoiceId> {
 
 /// `seed` with each weight that it has multiplied by `scale`.
 fn rescaled(table: &mut Table, seed: ChoiceId, scale: f64) -> ChoiceId {
-    dials(table, seed).into_iter().filter(|dial| dial.pick == dial.used && dial.start != 0.0).fold(
-        seed,
-        |theory, dial| {
-            let step = dial.set(table, scale * dial.start);
-            step.and_then(|step| moves::apply(table, theory, &step)).unwrap_or(theory)
-        },
-    )
+    let own = dials(table, seed).into_iter().filter(|dial| dial.pick == dial.used && dial.start != 0.0);
+    own.fold(seed, |theory, dial| dial.set_in(table, theory, scale * dial.start))
 }
 
 /// Each version at the top that asks nothing more is a start for the cheap end.

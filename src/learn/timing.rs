@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::interval::mean;
-use super::race::Track;
-use super::score::Player;
+use super::player::Player;
+use super::track::Track;
 use super::{Example, Failure};
 use crate::eval::{Cause, Limits};
 

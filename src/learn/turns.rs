@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
+use super::dial::dials;
 use super::moves::{Change, Move, Target};
 use super::search::Search;
-use super::weights::dials;
-use crate::derive::{Choice, ChoiceId, Pick, Policy, Table};
+use crate::derive::{ChoiceId, Pick, Policy, Table};
 use crate::rewrite::Knob;
 
 /// What one count is multiplied by, and what all the counts of sampled worlds are, in halves of a doubling.
@@ -24,8 +24,7 @@ impl Search<'_, '_> {
     /// Those that change the cost come first, and are in the first list.
     pub fn turns(&mut self, root: ChoiceId, cost: f64) -> (Vec<Move>, Vec<Move>) {
         let at_root = |change| Move { site: Table::ROOT, target: Target::Path(Vec::new()), change };
-        let used = self.table.all_below(root).into_iter().map(|id| self.table.choice(id));
-        let used = used.map(|&Choice { site, pick, .. }| (site, pick)).unique().collect_vec();
+        let used = self.table.picks_below(root);
         let is_sampled =
             used.iter().any(|&(site, pick)| self.table.picked(site, pick).is_some_and(|own| own.assumes("MC")));
         let mut counts =
@@ -33,11 +32,7 @@ impl Search<'_, '_> {
         for (site, pick) in used {
             let Some((Knob::Count, count)) = self.table.picked(site, pick).and_then(|own| own.knob()) else { continue };
             let picks = FACTORS.into_iter().filter_map(|factor| self.table.retuned(site, pick, count * factor));
-            counts.extend(picks.map(|new| Move {
-                site,
-                target: Target::Uses(pick),
-                change: Change::Take(new, Policy::PLAIN),
-            }));
+            counts.extend(picks.map(|new| Move::replacing(site, pick, new)));
         }
         let cheap = self.frontier.iter().rev().filter(|point| SCOUT_SAVING * point.cost <= cost && point.excess == 0.0);
         let scouts = itertools::iproduct!(cheap.take(SCOUTS).map(|point| point.choice).collect_vec(), SHORTLISTS);
