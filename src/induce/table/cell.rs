@@ -13,6 +13,9 @@ const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "
 
 const GROUPING: [char; 6] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\''];
 
+const MINUS: char = '\u{2212}';
+const SIGNS: [char; 3] = ['-', '+', MINUS];
+
 /// A target with this many digits is taken to be rounded, and one with fewer to be exact.
 const ROUNDED_DIGITS: usize = 5;
 
@@ -26,10 +29,17 @@ fn truth(cell: &str) -> Option<bool> {
 }
 
 pub fn number(cell: &str) -> Option<f64> {
-    let plain = cell.parse().ok().or_else(|| ungrouped(cell)?.replace(',', ".").replace('\u{2212}', "-").parse().ok());
-    plain
-        .or_else(|| whole(cell.strip_prefix("0x").and(Some(cell))?).map(|whole| whole as f64))
-        .filter(|number: &f64| number.is_finite())
+    let decimal = cell.parse().ok().or_else(|| plain(cell)?.parse().ok());
+    decimal.or_else(|| hexadecimal(cell).map(|whole| whole as f64)).filter(|number: &f64| number.is_finite())
+}
+
+fn hexadecimal(cell: &str) -> Option<i128> {
+    i128::from_str_radix(cell.strip_prefix("0x").filter(|digits| !digits.starts_with(SIGNS))?, 16).ok()
+}
+
+/// A number as Rust would write it.
+fn plain(cell: &str) -> Option<String> {
+    Some(ungrouped(cell)?.replace(',', ".").replace(MINUS, "-"))
 }
 
 /// Without the marks between thousands, as in `1,234.5`, `1.234,5`, `1 234` and `1,234,567`. A lone point or comma is
@@ -39,12 +49,11 @@ fn ungrouped(cell: &str) -> Option<String> {
     let Some(mark) = marks.next().filter(|&mark| marks.next().is_some() || !".,".contains(mark)) else {
         return Some(cell.into());
     };
-    let whole = cell.split(|own| own != mark && ".,".contains(own)).next()?.trim_start_matches(['-', '+', '\u{2212}']);
-    let lengths = whole.split(mark).map(str::len).collect_vec();
-    ((1..=3).contains(&lengths[0])
-        && lengths[1..].iter().all(|&length| length == 3)
-        && !cell[whole.len()..].trim_start_matches(char::is_numeric).contains(mark))
-    .then(|| cell.replace(mark, ""))
+    let unsigned = cell.trim_start_matches(SIGNS);
+    let (whole, fraction) = unsigned.split_once(|own| own != mark && ".,".contains(own)).unwrap_or((unsigned, ""));
+    let mut lengths = whole.split(mark).map(str::len);
+    let is_grouped = (1..=3).contains(&lengths.next()?) && lengths.all(|length| length == 3);
+    (is_grouped && !fraction.contains(mark)).then(|| cell.replace(mark, ""))
 }
 
 /// Whether it is a number with a unit or a currency, as `5 kg`, `12%` and `$3` are.
@@ -59,14 +68,11 @@ pub fn is_summary(cell: &str) -> bool {
 }
 
 pub fn whole(cell: &str) -> Option<i128> {
-    match cell.strip_prefix("0x") {
-        Some(digits) => i128::from_str_radix(digits, 16).ok(),
-        None => cell.parse().ok().or_else(|| {
-            number(cell)
-                .filter(|number| number.fract() == 0.0 && number.abs() < 2f64.powi(53))
-                .map(|number| number as i128)
-        }),
+    if cell.starts_with("0x") {
+        return hexadecimal(cell);
     }
+    let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
+    cell.parse().ok().or_else(|| number(cell).filter(is_whole).map(|number| number as i128))
 }
 
 impl Context<'_> {
@@ -97,7 +103,7 @@ impl Context<'_> {
 
 /// Whether the one `mark` in a number could as well separate thousands as mark decimals.
 pub fn may_group_thousands(cell: &str, mark: char) -> bool {
-    let parts = cell.trim_start_matches(['-', '+']).split_once(mark);
+    let parts = cell.trim_start_matches(SIGNS).split_once(mark);
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     parts.is_some_and(|(whole, rest)| {
         rest.len() == 3 && whole.len() <= 3 && !whole.starts_with('0') && is_digits(whole) && is_digits(rest)
@@ -107,9 +113,9 @@ pub fn may_group_thousands(cell: &str, mark: char) -> bool {
 /// Numbers may have been printed to so many digits, or to so many decimals, and the inputs rounded likewise.
 pub fn rounding<'c>(cells: impl Iterator<Item = &'c str>) -> (f64, f64) {
     let (mut digits, mut decimals) = (0, Vec::new());
-    for cell in cells.take(10_000) {
-        let (mantissa, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, ""));
-        let fraction = mantissa.split_once(['.', ',']).map_or("", |parts| parts.1);
+    for cell in cells.filter_map(plain) {
+        let (mantissa, exponent) = cell.split_once(['e', 'E']).unwrap_or((&cell, ""));
+        let fraction = mantissa.split_once('.').map_or("", |parts| parts.1);
         let significant = mantissa.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0').count();
         if !fraction.trim_end_matches('0').is_empty() {
             digits = digits.max(significant);

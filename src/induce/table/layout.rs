@@ -1,9 +1,13 @@
 //! Finds a table's separator and header among whatever else the file has.
 
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+
 use csv::StringRecord;
 use itertools::Itertools;
 
 use super::cell::{is_missing, number};
+use super::limits::check_width;
 use crate::syntax::{Diagnostic, FileId, Span, is_reserved};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -13,8 +17,6 @@ const MAX_TITLE_ROWS: usize = 50;
 
 /// How many rows are looked at to see what the columns hold.
 const FIRST_ROWS: usize = 2000;
-
-const MAX_COLUMNS: usize = 1000;
 
 /// The rows that have something in them, one at a time.
 pub struct Rows<'t> {
@@ -45,15 +47,54 @@ impl<'t> Rows<'t> {
         }
         None
     }
+
+    /// The first `width` cells of the row that was read last.
+    fn trimmed(&self, width: usize) -> StringRecord {
+        self.record.iter().take(width).map(str::trim).collect()
+    }
 }
 
-impl Iterator for Rows<'_> {
-    type Item = (StringRecord, Span);
+/// One of the first rows under one separator, which may be the header.
+struct Heading {
+    separator: u8,
+    place: usize,
+    cells: StringRecord,
+    span: Span,
+}
 
-    fn next(&mut self) -> Option<Self::Item> {
-        let span = self.advance()?;
-        Some((self.record.iter().map(str::trim).collect(), span))
+impl Heading {
+    /// The header is the widest row to name the target, and the separator the one that makes it so.
+    fn find(text: &str, file: FileId, target: Option<&str>) -> Option<Heading> {
+        let mut headings = Vec::new();
+        for separator in SEPARATORS {
+            let mut rows = Rows::new(text, file, separator);
+            headings.extend((0..MAX_TITLE_ROWS).map_while(|place| {
+                let span = rows.advance()?;
+                Some(Heading { separator, place, cells: rows.trimmed(usize::MAX), span })
+            }));
+        }
+        let widest_first = |counts: fn(&str) -> bool| {
+            let width = |heading: &Heading| heading.cells.iter().filter(|cell| counts(cell)).count();
+            (0..headings.len()).sorted_by_cached_key(|&at| (Reverse(width(&headings[at])), headings[at].place))
+        };
+        let naming = target.and_then(|target| {
+            widest_first(|cell| !cell.is_empty())
+                .find(|&at| headings[at].cells.iter().any(|cell| is_called(cell, target)))
+        });
+        let wordy = || widest_first(is_word).next().filter(|&at| headings[at].cells.iter().any(is_word));
+        naming.or_else(wordy).map(|at| headings.swap_remove(at))
     }
+}
+
+fn is_word(cell: &str) -> bool {
+    cell.starts_with(char::is_alphabetic) && !is_missing(cell)
+}
+
+/// Whether a row has words, and no numbers, above the numbers of the `next`.
+fn gives_units(row: &StringRecord, next: &StringRecord) -> bool {
+    let over_numbers =
+        row.iter().zip(next).filter(|cells| number(cells.1).is_some()).map(|cells| cells.0).collect_vec();
+    over_numbers.iter().all(|cell| number(cell).is_none()) && over_numbers.iter().any(|cell| !is_missing(cell))
 }
 
 pub struct Layout<'t> {
@@ -65,7 +106,9 @@ pub struct Layout<'t> {
     pub units: Option<StringRecord>,
     /// How many rows come before the data.
     above: usize,
-    pub first_rows: Vec<StringRecord>,
+    first_rows: Vec<StringRecord>,
+    /// Each column's first cell that is not missing. Finding them can take a pass over the whole table.
+    first_cells: OnceCell<Vec<Option<String>>>,
 }
 
 /// A name for a column that the language accepts.
@@ -98,65 +141,47 @@ pub fn is_called(header: &str, name: &str) -> bool {
 }
 
 impl<'t> Layout<'t> {
-    /// The header is the widest row to name the target, and the separator the one that makes it so.
     pub fn find(text: &'t str, file: FileId, target: Option<&str>) -> Result<Layout<'t>, Diagnostic> {
-        let top = |separator| {
-            Rows::new(text, file, separator)
-                .take(MAX_TITLE_ROWS)
-                .enumerate()
-                .map(move |(place, row)| (separator, place, row.0, row.1))
-        };
-        let tops = SEPARATORS.into_iter().flat_map(top).collect_vec();
-        let is_word = |cell: &&str| cell.starts_with(char::is_alphabetic) && !is_missing(cell);
-        let widest = |suits: &dyn Fn(&StringRecord) -> bool, counts: &dyn Fn(&&str) -> bool| {
-            tops.iter()
-                .filter(|top| suits(&top.2))
-                .min_by_key(|top| (std::cmp::Reverse(top.2.iter().filter(counts).count()), top.1))
-        };
-        let naming = target
-            .and_then(|target| widest(&|row| row.iter().any(|cell| is_called(cell, target)), &|cell| !cell.is_empty()));
-        let wordy = || widest(&|row| row.iter().any(|cell| is_word(&cell)), &is_word);
-        let (separator, place, header, header_span) = naming.or_else(wordy).cloned().ok_or_else(|| {
+        let Heading { separator, place, cells: header, span } = Heading::find(text, file, target).ok_or_else(|| {
             Diagnostic::new(Span::new(file, 0..0), "this table has no header")
                 .hint("its first row should name the columns")
         })?;
-        if header.len() > MAX_COLUMNS {
-            return Err(Diagnostic::new(
-                header_span,
-                format!("this table has {} columns, and the most is {MAX_COLUMNS}", header.len()),
-            ));
-        }
-        let mut first_rows =
-            Rows::new(text, file, separator).skip(place + 1).take(FIRST_ROWS).map(|row| row.0).collect_vec();
-        let has_units = match &first_rows[..] {
-            [first, second, ..] => {
-                let over_numbers = first
-                    .iter()
-                    .zip(second)
-                    .filter(|cells| number(cells.1).is_some())
-                    .map(|cells| cells.0)
-                    .collect_vec();
-                over_numbers.iter().all(|cell| number(cell).is_none())
-                    && over_numbers.iter().any(|cell| !is_missing(cell))
-            }
-            _ => false,
-        };
-        let units = has_units.then(|| first_rows.remove(0));
-        Ok(Layout {
+        check_width(header.len(), span)?;
+        let mut layout = Layout {
             text,
             separator,
             header,
-            header_span,
-            above: place + 1 + usize::from(has_units),
-            units,
-            first_rows,
-        })
+            header_span: span,
+            units: None,
+            above: place + 1,
+            first_rows: Vec::new(),
+            first_cells: OnceCell::new(),
+        };
+        let (mut rows, width) = (layout.rows(), layout.header.len());
+        layout.first_rows.extend((0..FIRST_ROWS).map_while(|_| rows.advance().map(|_| rows.trimmed(width))));
+        if matches!(&layout.first_rows[..], [first, second, ..] if gives_units(first, second)) {
+            layout.units = Some(layout.first_rows.remove(0));
+            layout.above += 1;
+        }
+        Ok(layout)
     }
 
+    /// The rows of data.
     pub fn rows(&self) -> Rows<'t> {
         let mut rows = Rows::new(self.text, self.header_span.file, self.separator);
-        rows.nth(self.above - 1);
+        (0..self.above).for_each(|_| _ = rows.advance());
         rows
+    }
+
+    pub fn has_rows(&self) -> bool {
+        !self.first_rows.is_empty()
+    }
+
+    pub fn has_more_rows_than(&self, count: usize) -> bool {
+        // Line ends are far quicker to count than rows, and settle it for all but the largest tables.
+        let line_ends = b"\n\r".iter().map(|&end| memchr::memchr_iter(end, self.text.as_bytes()).count());
+        let mut rows = self.rows();
+        line_ends.sum::<usize>() > count && (0..=count).all(|_| rows.advance().is_some())
     }
 
     pub fn position(&self, name: &str) -> Result<usize, Diagnostic> {
@@ -183,25 +208,37 @@ impl<'t> Layout<'t> {
         self.first_rows.iter().filter_map(move |row| row.get(column)).filter(|cell| !is_missing(cell))
     }
 
-    /// Whether most of a column's first cells pass.
+    /// Whether the table has rows, and this column has nothing in any.
+    pub fn is_blank(&self, column: usize) -> bool {
+        self.has_rows() && self.first_cell(column).is_none()
+    }
+
+    /// Whether most of a column's first cells pass. In a table with no rows, they do.
     pub fn mostly(&self, column: usize, test: impl Fn(&str) -> bool) -> bool {
-        let (mut passed, mut count) = (0, 0);
-        let mut take = |cell: &str| (passed, count) = (passed + usize::from(test(cell)), count + 1);
-        match self.present(column).next() {
-            Some(_) => self.present(column).for_each(take),
-            None => self.first_cell(column).into_iter().for_each(|cell| take(&cell)),
+        let tally = |(passed, count), cell| (passed + usize::from(test(cell)), count + 1);
+        match self.present(column).fold((0, 0), tally) {
+            (_, 0) => !self.has_rows() || self.first_cell(column).is_some_and(&test),
+            (passed, count) => 2 * passed >= count,
         }
-        self.first_rows.is_empty() || passed > 0 && 2 * passed >= count
     }
 
     /// The first that is not missing, however far down.
-    pub fn first_cell(&self, column: usize) -> Option<String> {
-        let mut rows = self.rows();
-        while rows.advance().is_some() {
-            if let Some(cell) = rows.record.get(column).map(str::trim).filter(|cell| !is_missing(cell)) {
-                return Some(cell.to_owned());
+    pub fn first_cell(&self, column: usize) -> Option<&str> {
+        self.present(column)
+            .next()
+            .or_else(|| self.first_cells.get_or_init(|| self.find_first_cells())[column].as_deref())
+    }
+
+    fn find_first_cells(&self) -> Vec<Option<String>> {
+        let (mut rows, mut cells, mut lacking) = (self.rows(), vec![None; self.header.len()], self.header.len());
+        while lacking > 0 && rows.advance().is_some() {
+            for (first, cell) in cells.iter_mut().zip(&rows.record) {
+                if first.is_none() && !is_missing(cell.trim()) {
+                    *first = Some(cell.trim().to_owned());
+                    lacking -= 1;
+                }
             }
         }
-        None
+        cells
     }
 }

@@ -1,7 +1,9 @@
 //! Tables of examples.
 
 mod cell;
+mod fill;
 mod layout;
+mod limits;
 mod marks;
 mod read;
 

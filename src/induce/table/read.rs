@@ -1,17 +1,16 @@
 //! Reads a table from text as people save it.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::cell::{has_unit, is_missing, is_summary, number, rounding, whole};
+use super::cell::{has_unit, number, rounding, whole};
+use super::fill::{Filled, Refusal, fill};
 use super::layout::{Layout, identifier, split_unit};
-use super::marks::Marks;
+use super::limits::check_length;
 use super::{Column, Table};
 use crate::induce::Context;
 use crate::syntax::{Diagnostic, FileId, Name, Sources, Span};
 use crate::theory::{Type, real};
-
-/// More last rows than this that are all labelled as totals are data.
-const MAX_SUMMARIES: usize = 2;
 
 /// What to read of a table.
 #[derive(Default)]
@@ -25,97 +24,110 @@ pub struct Reading<'r> {
     pub ty: Option<Type>,
 }
 
-/// Why a table's rows could not be read.
-enum Refusal {
-    /// A later row has a number that is not of the type that the first rows suggested.
-    TooNarrow(Diagnostic),
-    Faulty(Diagnostic),
+/// The columns to read, by their places in the header.
+struct Choice {
+    /// The inputs and then the target, each with whether it holds numbers.
+    columns: Vec<(usize, bool)>,
+    target: usize,
+    uncertainty: Option<usize>,
+    /// Whether the user named the inputs, so that none may be left out.
+    is_named: bool,
 }
 
 impl Table {
     pub fn read(sources: &Sources, file: FileId, reading: &Reading, context: &Context) -> Result<Table, Diagnostic> {
         let layout = Layout::find(sources.text(file), file, reading.target)?;
-        let [target, uncertainty] =
-            [reading.target, reading.uncertainty].map(|name| name.map(|name| layout.position(name)).transpose());
-        let (target, uncertainty) = (target?, uncertainty?);
-        let mut chosen: Vec<_> = reading.inputs.iter().map(|name| layout.position(name)).try_collect()?;
-        if chosen.is_empty() {
-            // A column with no header is an index, or what a last separator left.
-            let is_blank = |column| {
-                !layout.first_rows.is_empty()
-                    && layout.present(column).next().is_none()
-                    && layout.first_cell(column).is_none()
-            };
-            chosen.extend(
-                layout.header.iter().positions(|header| !header.is_empty()).filter(|&column| !is_blank(column)),
-            );
-        }
-        let is_numeric = |column: &usize| layout.mostly(*column, |cell| number(cell).is_some());
-        let target = target.or_else(|| chosen.iter().copied().rfind(is_numeric));
-        let target =
-            target.ok_or_else(|| Diagnostic::new(layout.header_span, "this table has no column of numbers"))?;
-        if uncertainty == Some(target) {
-            return Err(Diagnostic::new(layout.header_span, "the target cannot be its own uncertainty"));
-        }
-        let inputs = chosen.into_iter().filter(|&column| column != target && Some(column) != uncertainty);
-        let chosen = inputs.unique().chain([target]).collect_vec();
-        let numeric = chosen.iter().copied().filter(is_numeric).collect_vec();
-        if let Some(&column) = chosen.iter().find(|column| {
-            !numeric.contains(column) && !layout.first_rows.is_empty() && layout.mostly(**column, has_unit)
-        }) {
-            let (header, cell) = (&layout.header[column], layout.first_cell(column).unwrap_or_default());
-            return Err(Diagnostic::new(
-                layout.header_span,
-                format!("the column `{header}` has units in its cells, as in `{cell}`"),
-            )
-            .hint("move the unit to the header, or leave the column out with `--inputs`"));
-        }
+        let choice = Choice::new(&layout, reading)?;
+        choice.check_no_units_in_cells(&layout)?;
         let stated = reading.ty.clone().or_else(|| context.number_type());
-        let mut ty = stated.clone().unwrap_or_else(|| narrowest_type(&layout, &numeric));
-        loop {
-            let (finite, mut ignored, mut columns) =
-                (context.finite_types(), Vec::new(), Vec::<(usize, Column)>::new());
-            for &column in &chosen {
-                let suits = |own: &&Type| layout.mostly(column, |cell| context.read_cell(cell, own).is_some());
-                let other = || [Type::Bool].iter().chain(&finite).find(suits).cloned();
-                match numeric.contains(&column).then(|| ty.clone()).or_else(other) {
-                    None if column != target && reading.inputs.is_empty() => {
-                        ignored.push(layout.header[column].to_owned())
-                    }
-                    own => {
-                        let taken = |name| {
-                            columns.iter().any(|other| other.1.name == name) || context.theory.symbol(name).is_some()
-                        };
-                        columns.push((column, empty_column(&layout, column, own.unwrap_or(ty.clone()), taken)));
-                    }
-                }
-            }
-            columns.extend(uncertainty.map(|column| (column, empty_column(&layout, column, Type::Real, |_| false))));
+        let mut ty = stated.clone().unwrap_or_else(|| choice.narrowest_type(&layout));
+        let (columns, ignored, Filled { spans, skipped, summaries }) = loop {
+            let (mut columns, ignored) = choice.empty_columns(&layout, &ty, context);
+            check_length(&layout, columns.len())?;
             match fill(&mut columns, &layout, context) {
+                Ok(filled) => break (columns, ignored, filled),
                 Err(Refusal::TooNarrow(_)) if stated.is_none() && ty != Type::Real => {
                     ty = if ty == Type::Bool { Type::Int } else { Type::Real }
                 }
                 Err(Refusal::TooNarrow(mistake) | Refusal::Faulty(mistake)) => return Err(mistake),
-                Ok((spans, skipped, summaries)) => {
-                    let mut inputs = columns.into_iter().map(|column| column.1).collect_vec();
-                    let uncertainties =
-                        uncertainty.and_then(|_| inputs.pop()).map(|column| deviations(&column, &spans)).transpose()?;
-                    let (rounding, target) =
-                        (rounding(layout.present(target)), inputs.pop().expect("the target is the last column"));
-                    return Ok(Table {
-                        target,
-                        inputs,
-                        ty,
-                        spans,
-                        rounding,
-                        uncertainties,
-                        ignored,
-                        skipped,
-                        summaries,
-                    });
-                }
             }
+        };
+        let mut inputs = columns.into_iter().map(|column| column.1).collect_vec();
+        let uncertainties =
+            choice.uncertainty.and_then(|_| inputs.pop()).map(|column| deviations(&column, &spans)).transpose()?;
+        let target = inputs.pop().expect("the target is the last column");
+        let rounding = rounding(layout.present(choice.target));
+        Ok(Table { target, inputs, ty, spans, rounding, uncertainties, ignored, skipped, summaries })
+    }
+}
+
+impl Choice {
+    fn new(layout: &Layout, reading: &Reading) -> Result<Choice, Diagnostic> {
+        let position = |name: Option<&str>| name.map(|name| layout.position(name)).transpose();
+        let (target, uncertainty) = (position(reading.target)?, position(reading.uncertainty)?);
+        let is_named = !reading.inputs.is_empty();
+        let chosen: Vec<_> = if is_named {
+            reading.inputs.iter().map(|name| layout.position(name)).try_collect()?
+        } else {
+            // A column with no header is an index, or what a last separator left.
+            layout.header.iter().positions(|header| !header.is_empty()).filter(|&at| !layout.is_blank(at)).collect()
+        };
+        let is_numeric = |column: usize| layout.mostly(column, |cell| number(cell).is_some());
+        let target = target
+            .or_else(|| chosen.iter().copied().rfind(|&column| is_numeric(column)))
+            .ok_or_else(|| Diagnostic::new(layout.header_span, "this table has no column of numbers"))?;
+        if uncertainty == Some(target) {
+            return Err(Diagnostic::new(layout.header_span, "the target cannot be its own uncertainty"));
         }
+        let inputs = chosen.into_iter().filter(|&column| column != target && Some(column) != uncertainty);
+        let columns = inputs.unique().chain([target]).map(|column| (column, is_numeric(column))).collect();
+        Ok(Choice { columns, target, uncertainty, is_named })
+    }
+
+    fn check_no_units_in_cells(&self, layout: &Layout) -> Result<(), Diagnostic> {
+        let mut texts = self.columns.iter().filter(|(_, is_numeric)| !is_numeric).map(|&(column, _)| column);
+        let Some(column) = texts.find(|&column| layout.mostly(column, has_unit)) else { return Ok(()) };
+        let (header, cell) = (&layout.header[column], layout.first_cell(column).unwrap_or_default());
+        Err(Diagnostic::new(
+            layout.header_span,
+            format!("the column `{header}` has units in its cells, as in `{cell}`"),
+        )
+        .hint("move the unit to the header, or leave the column out with `--inputs`"))
+    }
+
+    /// The narrowest type of number that suits the first rows.
+    fn narrowest_type(&self, layout: &Layout) -> Type {
+        let numeric = || self.columns.iter().filter(|(_, is_numeric)| *is_numeric).map(|&(column, _)| column);
+        let numbers = || numeric().flat_map(|column| layout.present(column)).filter(|cell| number(cell).is_some());
+        if !layout.has_rows() {
+            Type::Real
+        } else if numbers().all(|cell| matches!(whole(cell), Some(0 | 1))) {
+            Type::Bool
+        } else if numbers().all(|cell| whole(cell).is_some()) {
+            Type::Int
+        } else {
+            Type::Real
+        }
+    }
+
+    /// The inputs, the target and any uncertainty, with numbers of type `ty`; and the headers of the columns left out.
+    fn empty_columns(&self, layout: &Layout, ty: &Type, context: &Context) -> (Vec<(usize, Column)>, Vec<String>) {
+        let finite = context.finite_types();
+        let (mut columns, mut ignored, mut names) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for &(at, is_numeric) in &self.columns {
+            let suits = |own: &&Type| layout.mostly(at, |cell| context.read_cell(cell, own).is_some());
+            let own = if is_numeric { Some(ty) } else { [&Type::Bool].into_iter().chain(&finite).find(suits) };
+            if own.is_none() && at != self.target && !self.is_named {
+                ignored.push(layout.header[at].to_owned());
+                continue;
+            }
+            let is_taken = |name| names.contains(&name) || context.theory.symbol(name).is_some();
+            let column = empty_column(layout, at, own.unwrap_or(ty).clone(), is_taken);
+            names.insert(column.name);
+            columns.push((at, column));
+        }
+        columns.extend(self.uncertainty.map(|at| (at, empty_column(layout, at, Type::Real, |_| false))));
+        (columns, ignored)
     }
 }
 
@@ -135,62 +147,4 @@ fn deviations(column: &Column, spans: &[Span]) -> Result<Vec<f64>, Diagnostic> {
         )),
     };
     column.words.iter().zip(spans).map(positive).collect()
-}
-
-fn narrowest_type(layout: &Layout, numeric: &[usize]) -> Type {
-    let numbers = || numeric.iter().flat_map(|&column| layout.present(column)).filter(|cell| number(cell).is_some());
-    let has_rows = !layout.first_rows.is_empty();
-    match () {
-        () if numeric.is_empty() || has_rows && numbers().all(|cell| matches!(whole(cell), Some(0 | 1))) => Type::Bool,
-        () if has_rows && numbers().all(|cell| whole(cell).is_some()) => Type::Int,
-        () => Type::Real,
-    }
-}
-
-/// Reads the rows that have all their cells. Returns where they are, how many others there were, and how many last
-/// ones were totals.
-fn fill(
-    columns: &mut [(usize, Column)],
-    layout: &Layout,
-    context: &Context,
-) -> Result<(Vec<Span>, usize, usize), Refusal> {
-    let (mut rows, mut spans, mut count) = (layout.rows(), Vec::new(), 0);
-    let (mut marks, mut any_commas, mut summaries) = (Marks::new(layout.separator), false, 0);
-    while let Some(span) = rows.advance() {
-        let row = &rows.record;
-        count += 1;
-        if row.iter().skip(layout.header.len()).any(|cell| !cell.trim().is_empty()) {
-            let message = format!("row {count} has {} cells, but the header has {}", row.len(), layout.header.len());
-            return Err(Refusal::Faulty(
-                Diagnostic::new(span, message).hint("a decimal comma needs another separator, or quotes around it"),
-            ));
-        }
-        if columns.iter().any(|(at, _)| row.get(*at).is_none_or(|cell| is_missing(cell.trim()))) {
-            continue;
-        }
-        let has_commas = memchr::memchr(b',', row.as_slice().as_bytes()).is_some();
-        for (at, column) in columns.iter_mut() {
-            let cell = row[*at].trim();
-            let word = context.read_cell(cell, &column.ty).ok_or_else(|| {
-                let message =
-                    format!("row {count}, column `{}`: `{cell}` is not a value of type `{}`", column.header, column.ty);
-                (if number(cell).is_some() { Refusal::TooNarrow } else { Refusal::Faulty })(Diagnostic::new(
-                    span, message,
-                ))
-            })?;
-            column.words.push(word);
-            if (has_commas || marks.is_curious()) && column.ty.is_number() {
-                marks.see(cell, span);
-                any_commas |= cell.contains(',');
-            }
-        }
-        summaries = if row.len() > columns.len() && row.iter().any(is_summary) { summaries + 1 } else { 0 };
-        spans.push(span);
-    }
-    marks.check(any_commas).map_err(Refusal::Faulty)?;
-    let (skipped, summaries) =
-        (count - spans.len(), if summaries <= MAX_SUMMARIES && summaries < spans.len() { summaries } else { 0 });
-    spans.truncate(spans.len() - summaries);
-    columns.iter_mut().for_each(|column| column.1.words.truncate(spans.len()));
-    Ok((spans, skipped, summaries))
 }
