@@ -4,7 +4,24 @@ use itertools::Itertools;
 
 use crate::syntax::{Binary, Expr, Op, Unary};
 
-/// `expr` with each `let` written out.
+/// Each `let` can double a formula that is written out, so one that would have more parts than this keeps them.
+const MAX_PARTS: usize = 10_000;
+
+/// `expr` with no `let`, which neither notation has, unless that is too long.
+fn written_out(expr: &Expr) -> Expr {
+    if inlined_parts(expr, &[]) <= MAX_PARTS { inlined(expr, &[]) } else { expr.clone() }
+}
+
+fn inlined_parts(expr: &Expr, bound: &[(Op, usize)]) -> usize {
+    match (expr.op(), expr.args()) {
+        (Op::Let, [variable, value, body]) => {
+            inlined_parts(body, &[bound, &[(variable.op(), inlined_parts(value, bound))]].concat())
+        }
+        (op, []) if let Some(binding) = bound.iter().rfind(|binding| binding.0 == op) => binding.1,
+        (_, args) => args.iter().map(|arg| inlined_parts(arg, bound)).fold(1, usize::saturating_add),
+    }
+}
+
 fn inlined(expr: &Expr, bound: &[(Op, Expr)]) -> Expr {
     match (expr.op(), expr.args()) {
         (Op::Let, [variable, value, body]) => {
@@ -37,15 +54,17 @@ fn binds(operand: &Expr, outer: Binary, is_left: bool) -> bool {
 }
 
 pub fn sympy(expr: &Expr) -> String {
-    python(&inlined(expr, &[]))
+    python(&written_out(expr))
 }
 
 fn python(expr: &Expr) -> String {
-    let (args, grouped) =
-        (
-            expr.args().iter().map(python).collect_vec(),
-            |text: &str, bare| if bare { text.into() } else { format!("({text})") },
-        );
+    let args = expr.args().iter().map(python).collect_vec();
+    let grouped = |text: &str, bare| if bare { text.into() } else { format!("({text})") };
+    let infix = |operator: Binary| {
+        let [left, right] = [0, 1].map(|side| grouped(&args[side], binds(&expr.args()[side], operator, side == 0)));
+        let space = if operator.level() > Binary::Add.level() { "" } else { " " };
+        format!("{left}{space}{}{space}{right}", operator.symbol())
+    };
     let call = |name: &str| format!("{name}({})", args.join(", "));
     match expr.op() {
         Op::Bool(truth) => if truth { "True" } else { "False" }.into(),
@@ -60,14 +79,9 @@ fn python(expr: &Expr) -> String {
         Op::Binary(Binary::Mod) => call("Mod"),
         Op::Binary(Binary::And) => call("And"),
         Op::Binary(Binary::Or) => call("Or"),
-        Op::Binary(Binary::Div) => {
-            format!("floor({})", python(&Expr::new(Op::Binary(Binary::Divide), expr.args().to_vec())))
-        }
-        Op::Binary(operator) => {
-            let [left, right] = [0, 1].map(|side| grouped(&args[side], binds(&expr.args()[side], operator, side == 0)));
-            let space = if operator.level() > Binary::Add.level() { "" } else { " " };
-            format!("{left}{space}{}{space}{right}", operator.symbol())
-        }
+        Op::Binary(Binary::Div) => format!("floor({})", infix(Binary::Divide)),
+        Op::Binary(operator) => infix(operator),
+        Op::Let => format!("(lambda {}: {})({})", args[0], args[2], args[1]),
         Op::Name(name) | Op::Builtin(name) if args.is_empty() => name.to_string(),
         Op::Name(name) | Op::Builtin(name) => call(match name.as_str() {
             "abs" => "Abs",
@@ -81,7 +95,7 @@ fn python(expr: &Expr) -> String {
 }
 
 pub fn latex(expr: &Expr) -> String {
-    typeset(&inlined(expr, &[]))
+    typeset(&written_out(expr))
 }
 
 fn typeset(expr: &Expr) -> String {
@@ -98,6 +112,7 @@ fn typeset(expr: &Expr) -> String {
             if operator == Unary::Negate { "-" } else { r"\lnot " },
             grouped(&args[0], is_atom(&expr.args()[0]))
         ),
+        Op::Let => grouped(&format!(r"\text{{let }} {} = {} \text{{ in }} {}", args[0], args[1], args[2]), false),
         Op::Binary(Binary::Divide) => format!(r"\frac{{{}}}{{{}}}", args[0], args[1]),
         Op::Binary(Binary::Div) => format!(r"\left\lfloor \frac{{{}}}{{{}}} \right\rfloor", args[0], args[1]),
         Op::Binary(Binary::Power) => format!("{{{}}}^{{{}}}", grouped(&args[0], is_atom(&expr.args()[0])), args[1]),
