@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::numeric::spread;
 use super::{Column, Context, Settings, Table, notation};
 use crate::compile::{Code, Meter};
 use crate::eval::{Limits, Machine, Native};
@@ -189,13 +190,4 @@ impl Formula {
         let formula = Formula { error, rms, exact, fits: fits || exact, ..Formula::exact(expr, &table.target.ty) };
         error.is_finite().then_some((formula, predicted))
     }
-}
-
-/// What errors are measured against: the targets' standard deviation, or their size if they never vary.
-pub fn spread(targets: impl Iterator<Item = f64> + Clone) -> f64 {
-    let scale = targets.clone().map(f64::abs).reduce(f64::max).filter(|scale| *scale > 0.0).unwrap_or(1.0);
-    let scaled = targets.map(move |target| target / scale);
-    let (count, total) = scaled.clone().fold((0.0, 0.0), |(count, total), target| (count + 1.0, total + target));
-    let variance = scaled.map(|target| (target - total / count).powi(2)).sum::<f64>() / count;
-    if variance > 1e-24 { scale * variance.sqrt() } else { scale }
 }

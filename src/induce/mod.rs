@@ -9,6 +9,7 @@ mod grammar;
 mod law;
 mod near;
 mod notation;
+mod numeric;
 mod own;
 mod problem;
 mod samples;
@@ -102,11 +103,8 @@ pub fn induce(
         .into_iter()
         .filter_map(|expr| Formula::score(context, table, settings, &expr))
         .filter(smaller);
-    let mut frontier: Vec<Formula> = Vec::new();
-    for formula in near.sorted_by(|a, b| a.size.cmp(&b.size).then(a.error.total_cmp(&b.error))) {
-        frontier
-            .extend(frontier.last().is_none_or(|last| formula.error < last.error * (1.0 - 1e-9)).then_some(formula));
-    }
+    let near = near.sorted_by(|a, b| a.size.cmp(&b.size).then(a.error.total_cmp(&b.error)));
+    let mut frontier = numeric::improving(near, |own, last| own.error < last.error * (1.0 - 1e-9));
     let least = solved.least && best.is_some();
     frontier.extend(best);
     Ok(Induced { frontier, least, ruled_out: solved.ruled_out, key_rows: solved.key_rows, doubt })

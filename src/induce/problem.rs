@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::domain::{Domain, Numbers, Words};
 use super::grammar::{Grammar, Leaf, Meaning, Operator, Sort};
+use super::numeric::median;
 use super::own::{OwnFunction, OwnFunctions, Records};
 use super::space::Space;
 use super::{Context, Sampler, Settings, Table};
@@ -272,9 +273,7 @@ impl Problem {
             .zip(&self.target)
             .filter(|(slack, _)| **slack > 0.0)
             .map(|(slack, &word)| slack / f64::from_bits(word).abs());
-        let shares =
-            shares.step_by(rows / 1000 + 1).filter(|share| share.is_finite()).sorted_by(f64::total_cmp).collect_vec();
-        let tolerance = shares.get(shares.len() / 2).copied().unwrap_or(0.0);
+        let tolerance = median(shares.step_by(rows / 1000 + 1).filter(|share| share.is_finite())).unwrap_or(0.0);
         Ok(Space { domain, grammar: &self.grammar, own, leaves, sort: self.sort, target, goal, tolerance, packing })
     }
 }

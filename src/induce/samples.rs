@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::numeric::rounded;
 use super::{Column, Records};
 use crate::syntax::{Expr, Op};
 use crate::theory::{Type, Word, from_real, real};
@@ -83,13 +84,14 @@ impl Sampler<'_> {
         let numbers = seen.map(|word| if column.ty == Type::Real { real(word) } else { word as i64 as f64 });
         let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
         let (low, high) = if low > high { (1.0, 20.0) } else { (low, high) };
+        let greatest_seen = high;
         let margin =
             if column.words.len() < 8 || low == high { high.abs().max(low.abs()).max(4.0) } else { (high - low) / 8.0 };
         let (low, high) = (if low >= 0.0 { (low - margin).max(low / 2.0) } else { low - margin }, high + margin);
         let number = low + (high - low) * self.rng.f64();
         match column.ty {
-            // Three digits are easier to work a value out for.
-            Type::Real => from_real(format!("{number:.2e}").parse().unwrap_or(number)),
+            // Three digits are easier to work a value out for. Near the largest floats, the range itself overflows.
+            Type::Real => from_real(Some(rounded(number, 3)).filter(|own| own.is_finite()).unwrap_or(greatest_seen)),
             Type::Int => number.round() as i64 as Word,
             _ => self.any(&column.ty),
         }

@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use super::fit::lanes::{rms, typical, zipped};
 use super::fit::{Curve, Data, Effort, covariance, deviation, minimise};
-use super::form::{decimal, rounded};
+use super::form::decimal;
 use super::sample::Sample;
 use super::search::Means;
 use crate::compile::{Code, Meter};
 use crate::eval::{Limits, Machine, Native};
+use crate::induce::numeric::rounded;
 use crate::induce::{Context, Table};
 use crate::syntax::{Diagnostic, Expr, Name, Op};
 use crate::theory::{BUILTINS, FunctionId, Type, Value};

@@ -40,13 +40,7 @@ struct Rows<'r> {
 }
 
 /// The best first. Each involves a column that the later ones do not, so none follows from the others.
-pub fn invariants(data: &Data, means: Means) -> Vec<Invariant> {
-    let (mut shuffled, mut rng) = (data.clone(), fastrand::Rng::with_seed(0));
-    for column in 0..data.columns.len() {
-        let mut values = data.columns[column].clone();
-        rng.shuffle(&mut values);
-        shuffled.set_column(column, values);
-    }
+pub fn invariants(data: &Data, shuffled: Data, means: Means) -> Vec<Invariant> {
     let (rows, mut columns, mut found) =
         (Rows { real: data, shuffled }, (0..data.columns.len()).collect_vec(), Vec::new());
     while columns.len() > 1

@@ -87,6 +87,9 @@ pub fn find(
             )));
         }
         Quest::Clusters => Found::Clusters(scorer.clusters(clusters::clusters(&sample.fitted, means))),
-        Quest::Invariants => Found::Invariants(scorer.invariants(invariants::invariants(&sample.fitted, means))),
+        Quest::Invariants => {
+            let shuffled = sample.shuffled(scorer.context, &reals)?;
+            Found::Invariants(scorer.invariants(invariants::invariants(&sample.fitted, shuffled, means)))
+        }
     })
 }

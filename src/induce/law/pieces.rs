@@ -9,10 +9,11 @@ use rayon::prelude::*;
 
 use super::fit::lanes::{self, rms, typical};
 use super::fit::{Data, Effort, LEAST_ERROR, Law};
-use super::form::{Base, Number, Product, decimal, rounded};
+use super::form::{Base, Number, Product, decimal};
 use super::sample::Sample;
 use super::search::Means;
 use super::segments::Design;
+use crate::induce::numeric::rounded;
 use crate::syntax::{Binary, Expr, Op};
 
 /// How many rows the cuts are first looked for in.

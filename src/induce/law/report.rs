@@ -8,7 +8,8 @@ use super::fit::{Data, Law, Noise, deviation};
 use super::given::{Constant, Given};
 use super::sample::Sample;
 use super::{clusters, invariants};
-use crate::induce::formula::{size, spread};
+use crate::induce::formula::size;
+use crate::induce::numeric::{improving, spread};
 use crate::induce::{Context, Formula, Settings, Table};
 use crate::syntax::{Diagnostic, Expr};
 use crate::theory::real;
@@ -80,6 +81,24 @@ impl<'c> Candidate<'c> {
     fn length(&self, rows: usize, counted: usize) -> f64 {
         self.own_length + counted as f64 * deviation(self.error, rows, self.fitted).log2()
     }
+}
+
+/// Those to show beside the `winner`: some smaller ones, and unless it `fits` a few that are larger and closer.
+fn companions<'a, 'c>(
+    candidates: &'a [Candidate<'c>],
+    winner: &Candidate,
+    fits: bool,
+    rows: usize,
+) -> impl Iterator<Item = &'a Candidate<'c>> {
+    let finite = candidates.iter().filter(|own| own.error.is_finite());
+    let in_order = finite.sorted_by_key(|own| (own.size, OrderedFloat(own.error)));
+    let front = improving(in_order, |own, last| own.error < GAIN * last.error);
+    let (smaller, larger): (Vec<_>, Vec<_>) =
+        front.into_iter().filter(|own| own.size != winner.size).partition(|own| own.size < winner.size);
+    let (most_error, most_bits) = (GAIN * winner.error, winner.length(rows, rows) + RIVAL_BITS);
+    let is_rival = move |own: &&Candidate| !fits && own.error < most_error && own.length(rows, rows) < most_bits;
+    let step = smaller.len().div_ceil(MAX_FRONTIER - MAX_BEYOND - 1).max(1);
+    smaller.into_iter().step_by(step).chain(larger.into_iter().filter(is_rival).take(MAX_BEYOND))
 }
 
 pub struct Scorer<'s, 'c> {
@@ -157,35 +176,11 @@ impl Scorer<'_, '_> {
             .iter()
             .find_map(|own| Some((own, scored(own)?)))
             .ok_or_else(|| Diagnostic::unplaced("no formula was found that has a value on every row"))?;
-        let mut least = f64::INFINITY;
-        let in_order = candidates.iter().sorted_by_key(|own| (own.size, OrderedFloat(own.error)));
-        let front = in_order.filter(|own| {
-            own.error < GAIN * least && {
-                least = own.error;
-                true
-            }
-        });
-        let (smaller, larger): (Vec<_>, Vec<_>) =
-            front.filter(|own| own.size != winner.size).partition(|own| own.size < winner.size);
-        let larger = larger
-            .into_iter()
-            .filter(|own| {
-                !best.fits
-                    && own.error < GAIN * winner.error
-                    && own.length(rows, rows) < winner.length(rows, rows) + RIVAL_BITS
-            })
-            .take(MAX_BEYOND);
-        let step = smaller.len().div_ceil(MAX_FRONTIER - MAX_BEYOND - 1).max(1);
-        let others =
-            smaller.into_iter().step_by(step).chain(larger).filter_map(|own| Some(scored(own)?.0)).collect_vec();
-        let suits =
+        let others = companions(&candidates, winner, best.fits, rows).filter_map(|own| Some(scored(own)?.0));
+        let trades_off =
             |own: &Formula| own.size.cmp(&best.size) == best.error.total_cmp(&own.error) && own.size != best.size;
-        let mut frontier = Vec::<Formula>::new();
-        for own in others.into_iter().filter(suits).chain([best.clone()]).sorted_by_key(|own| own.size) {
-            frontier.extend(
-                frontier.last().is_none_or(|last| own.size > last.size && own.error < last.error).then_some(own),
-            );
-        }
+        let in_order = others.filter(trades_off).chain([best.clone()]).sorted_by_key(|own| own.size);
+        let frontier = improving(in_order, |own, last| own.size > last.size && own.error < last.error);
         let place = frontier.partition_point(|own| own.size < best.size);
         Ok(self.report(frontier, place, &misses, winner.fitted, data.noise, data.has_pattern(&winner.values, active)))
     }

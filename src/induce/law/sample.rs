@@ -9,7 +9,7 @@ use super::units::Groups;
 use super::{Fitting, Quest};
 use crate::induce::{Column, Context, Settings, Table};
 use crate::syntax::{Diagnostic, Expr, Op};
-use crate::theory::Type;
+use crate::theory::{Type, Word};
 
 /// With fewer rows than this, none can be spared, and each is left out in turn.
 const FEWEST_TO_HOLD_OUT: usize = 100;
@@ -57,23 +57,25 @@ impl Sample {
         settings: &Settings,
         fitting: &Fitting,
     ) -> Result<Sample, Diagnostic> {
+        let has_target = !matches!(fitting.quest, Quest::Invariants);
+        if fitting.units.is_some() && !has_target {
+            return Err(Diagnostic::unplaced("units apply to a formula for one column, and not to invariants")
+                .hint("name that column with `--target`, or leave out `--units`"));
+        }
         let mut rows = (0..table.rows()).collect_vec();
         fastrand::Rng::with_seed(settings.seed).shuffle(&mut rows);
         rows.truncate((2 * MAX_FITTED).min(MAX_CELLS / (table.inputs.len() + 1)));
         let pick = |column: &Column| rows.iter().map(|&row| column.number(row)).collect_vec();
         let (mut leaves, mut columns): (Vec<_>, Vec<_>) = table
             .columns()
-            .take(table.inputs.len() + usize::from(matches!(fitting.quest, Quest::Invariants)))
+            .take(table.inputs.len() + usize::from(!has_target))
             .map(|column| (column.leaf(), pick(column)))
             .unzip();
         for expr in &settings.pseudo_variables {
             let inputs = rows.iter().map(|&row| table.input_row(row));
-            let values = context.evaluate(expr, table.parameters(), Some(&Type::Real), inputs)?;
-            let number = |(value, &row): (Option<crate::theory::Value>, &usize)| {
-                let lacking = || Diagnostic::new(table.spans[row], format!("`{expr}` is not a number here"));
-                value.filter(|_| values.0.is_number()).map(|value| value.number()).ok_or_else(lacking)
-            };
-            columns.push(values.1.iter().cloned().zip(&rows).map(number).try_collect()?);
+            let lacking = |row: usize| Diagnostic::new(table.spans[row], format!("`{expr}` is not a number here"));
+            let values = numbers(context, table, expr, inputs)?.into_iter().zip(&rows);
+            columns.push(values.map(|(value, &row)| value.ok_or_else(|| lacking(row))).try_collect()?);
             leaves.push(expr.clone());
         }
         let slack = table.slack(settings.tolerance);
@@ -122,6 +124,28 @@ impl Sample {
         held_out
     }
 
+    /// The fitted rows with their columns shuffled apart. A pseudo-variable is worked out again from the shuffled
+    /// columns, or what defines it would pass for an invariant.
+    pub fn shuffled(&self, context: &mut Context, table: &Table) -> Result<Data, Diagnostic> {
+        let (mut data, mut rng) = (self.fitted.clone(), fastrand::Rng::with_seed(0));
+        let rows = &self.rows[..data.rows()];
+        // For each of the table's columns, the row that each of its cells now comes from.
+        let mut sources = vec![rows.to_vec(); table.inputs.len() + 1];
+        for (column, leaf) in self.groups.columns.iter().flat_map(Product::columns).enumerate() {
+            let values = if let Some(own) = table.columns().nth(leaf) {
+                rng.shuffle(&mut sources[leaf]);
+                sources[leaf].iter().map(|&row| own.number(row)).collect()
+            } else {
+                let inputs = (0..rows.len())
+                    .map(|at| table.inputs.iter().zip(&sources).map(|(own, rows)| own.words[rows[at]]).collect());
+                let values = numbers(context, table, &self.leaves[leaf], inputs)?;
+                values.into_iter().map(|value| value.unwrap_or(f64::NAN)).collect()
+            };
+            data.set_column(column, values);
+        }
+        Ok(data)
+    }
+
     /// The formula for the target that a form stands for.
     pub fn formula(&self, form: &Product) -> Expr {
         self.written(form, self.groups.carrier.clone())
@@ -146,6 +170,17 @@ impl Sample {
             .with_signs_shared()
             .expr(&exprs)
     }
+}
+
+/// A pseudo-variable's value on each of these rows of inputs, where that is a number.
+fn numbers(
+    context: &mut Context,
+    table: &Table,
+    expr: &Expr,
+    inputs: impl Iterator<Item = Vec<Word>>,
+) -> Result<Vec<Option<f64>>, Diagnostic> {
+    let (ty, values) = context.evaluate(expr, table.parameters(), Some(&Type::Real), inputs)?;
+    Ok(values.into_iter().map(|value| value.filter(|_| ty.is_number()).map(|value| value.number())).collect())
 }
 
 /// Those among the primitives, or all.

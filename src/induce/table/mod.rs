@@ -9,12 +9,12 @@ mod read;
 
 use std::borrow::Cow;
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use read::Reading;
 
 use super::Context;
+use super::numeric::median;
 use crate::syntax::{Diagnostic, Name, Span};
 use crate::theory::{Type, Word, from_real, real};
 
@@ -160,13 +160,7 @@ impl Table {
             return vec![0.0; self.rows()];
         }
         let sizes = self.target.words.iter().map(|&word| real(word).abs());
-        let typical = sizes
-            .clone()
-            .filter(|&size| size > 0.0)
-            .step_by(self.rows() / 1000 + 1)
-            .sorted_by(f64::total_cmp)
-            .collect_vec();
-        let typical = typical.get(typical.len() / 2).copied().unwrap_or(1.0);
+        let typical = median(sizes.clone().filter(|&size| size > 0.0).step_by(self.rows() / 1000 + 1)).unwrap_or(1.0);
         let (share, amount) = tolerance.map_or(self.rounding, |share| (share, 0.0));
         // Zero has no size of its own to take a share of.
         sizes.map(|size| amount + share.max(ROUNDING) * if size > 0.0 { size } else { typical }).collect()

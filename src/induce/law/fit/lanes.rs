@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
 use crate::induce::domain::vectorised;
 use crate::induce::law::form::Function;
+use crate::induce::numeric::median;
 
 /// Adding this rounds to a whole number, and leaves that in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -102,9 +103,7 @@ pub fn rms(values: &[f64]) -> f64 {
 
 /// The median of the sizes that are not zero, or 1.
 pub fn typical(values: &[f64]) -> f64 {
-    let mut sizes: Vec<f64> = values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).collect();
-    let middle = sizes.len() / 2;
-    if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 }
+    median(values.iter().map(|value| value.abs()).filter(|size| size.is_normal())).unwrap_or(1.0)
 }
 
 /// The least and the greatest.

@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::tape::Slot;
 use super::{Curve, Data, Effort, LEAST_ERROR, Law, Tape, covariance, lanes};
-use crate::induce::law::form::{Number, Product, power_bits, rounded};
+use crate::induce::law::form::{Number, Product, power_bits};
+use crate::induce::numeric::rounded;
 
 /// What a fitted power or scale costs besides its digits. The lower, the more evidence an exact number needs.
 const POWER_BITS: f64 = 3.5;

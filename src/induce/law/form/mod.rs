@@ -15,7 +15,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 pub use bits::power_bits;
-pub use number::{FITTED_BITS, Number, rounded};
+pub use number::{FITTED_BITS, Number};
 pub use write::decimal;
 
 #[derive(Clone, Debug, PartialEq)]

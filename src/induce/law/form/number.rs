@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use crate::induce::numeric::rounded;
+
 /// What a fitted number costs, with as many digits as it usually has.
 pub const FITTED_BITS: f64 = 8.0;
 
@@ -119,11 +121,6 @@ impl Number {
         let fractions = [1.0, 2.0, 3.0, 4.0].map(|below| Number::exact((value * below).round() / below));
         fractions.into_iter().chain([Number::exact(value.trunc())]).filter(|power| !power.is_free())
     }
-}
-
-/// `value` to this many significant digits.
-pub fn rounded(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits.max(1) - 1).parse().unwrap_or(value)
 }
 
 fn fraction_bits(above: f64, below: f64) -> f64 {

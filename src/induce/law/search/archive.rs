@@ -5,6 +5,7 @@ use ordered_float::OrderedFloat;
 use rustc_hash::FxHashMap;
 
 use crate::induce::law::fit::{LEAST_ERROR, Law};
+use crate::induce::numeric::improving;
 
 /// Laws within this many bits of each other take turns.
 const BAND_BITS: f64 = 6.0;
@@ -74,16 +75,8 @@ impl Archive {
 
     /// The laws that none is both shorter and closer than, shortest first.
     pub fn front(&self) -> Vec<&Law> {
-        let mut least = f64::INFINITY;
         let in_order = self.laws().sorted_by(|a, b| a.bits.total_cmp(&b.bits).then(a.error.total_cmp(&b.error)));
-        in_order
-            .filter(|law| {
-                law.error < least && {
-                    least = law.error;
-                    true
-                }
-            })
-            .collect()
+        improving(in_order, |law, last| law.error < last.error)
     }
 
     /// The laws that are nearest to the front, by how many times the error of a shorter law theirs is.
