@@ -258,7 +258,7 @@ impl WithSpace for EveryForm<'_> {
     fn work<D: Domain>(self, space: &Space<D>) -> Self::Output {
         let limits = &self.settings.limits;
         let key_rows = Search::new(space, Order::Size, &[], &[], limits.clone(), self.counters).bank.key_rows;
-        let mut bank = Bank::new(space, Order::Size, (0..space.leaves.len()).map(Term::Leaf).collect(), key_rows, true);
+        let mut bank = Bank::new(space, Order::Size, space.leaf_terms(), key_rows, true);
         let (mut terms, mut complete_to, mut is_complete) = (Vec::new(), None, true);
         loop {
             let (level, rows) = (bank.top(), space.sample(32));
@@ -272,9 +272,7 @@ impl WithSpace for EveryForm<'_> {
             let mut tracer = Tracer::new(&bank, &rows, true, MAX_FORMS);
             for place in (0..opened.numbers.len()).filter(meets) {
                 let forms = tracer.trace(&Hit::Class(bank.member(space.sort, level, place)));
-                terms.extend(
-                    forms.iter().filter(|form| space.meets(&form.1, &rows).all(|met| met)).map(|form| form.0.clone()),
-                );
+                terms.extend(forms.iter().filter(|form| space.meets_all(&form.1, &rows)).map(|form| form.0.clone()));
             }
             is_complete &= !tracer.cut_short;
             complete_to = is_complete.then_some(level).or(complete_to);

@@ -4,17 +4,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::numeric::spread;
-use super::{Column, Context, Settings, Table, notation};
-use crate::compile::{Code, Meter};
-use crate::eval::{Limits, Machine, Native};
+use super::{Context, Settings, Table, notation};
 use crate::rewrite::present;
-use crate::syntax::{Diagnostic, Expr, Name, Op, Sources, parse_expr};
-use crate::theory::{Primitive, Type, Value, Word, real};
-
-/// Over this many rows, an expression is worth compiling.
-const MANY_ROWS: usize = 2000;
-
-const MAX_TICKS: u64 = 100_000_000;
+use crate::syntax::{Expr, Op, Sources, parse_expr};
+use crate::theory::{Primitive, Type, Word, real};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Formula {
@@ -43,91 +36,6 @@ pub fn size(expr: &Expr) -> usize {
         .filter(|part| !part.args().is_empty() && !matches!(part.op(), Op::Let | Op::Label(_)))
         .unique()
         .count()
-}
-
-impl Table {
-    pub fn parameters(&self) -> Vec<(Name, Type)> {
-        self.inputs.iter().map(|column| (column.name, column.ty.clone())).collect()
-    }
-
-    pub fn input_rows(&self) -> impl Iterator<Item = Vec<Word>> {
-        (0..self.rows()).map(|row| self.input_row(row))
-    }
-
-    pub fn input_row(&self, row: usize) -> Vec<Word> {
-        self.inputs.iter().map(|column| column.words[row]).collect()
-    }
-
-    /// The inputs that `expr` uses.
-    pub fn used_by(&self, expr: &Expr) -> Vec<&Column> {
-        let free = expr.free();
-        self.inputs.iter().filter(|column| free.contains(&Op::Name(column.name))).collect()
-    }
-}
-
-impl Context<'_> {
-    /// The type of `expr`, and its value on each row of arguments, if it has one there.
-    pub fn evaluate(
-        &mut self,
-        expr: &Expr,
-        parameters: Vec<(Name, Type)>,
-        hint: Option<&Type>,
-        rows: impl Iterator<Item = Vec<Word>>,
-    ) -> Result<(Type, Vec<Option<Value>>), Diagnostic> {
-        let id = self.theory.add_expression(expr, parameters, hint).map_err(|mut mistakes| mistakes.remove(0))?;
-        let values = {
-            let code = (rows.size_hint().0 > MANY_ROWS)
-                .then(|| Code::compile(self.theory, &[id], Meter::Total))
-                .transpose()?;
-            let limits = Limits { ticks: MAX_TICKS, ..Limits::default() };
-            let mut machine = Machine::new(self.theory, code.as_ref().map(|code| code as &dyn Native), limits);
-            let value = |row: Vec<Word>| {
-                let args = row
-                    .into_iter()
-                    .zip(&self.theory.function(id).parameters)
-                    .map(|(word, (_, ty))| self.records.value(ty, word));
-                machine.apply_function(id, &self.inputs, &args.collect::<Option<Vec<_>>>()?).ok()
-            };
-            rows.map(value).collect()
-        };
-        Ok((self.theory.functions.pop().expect("it was just added").result, values))
-    }
-
-    /// The value of a formula for the table's target on each of these rows.
-    pub fn predict(
-        &mut self,
-        table: &Table,
-        expr: &Expr,
-        rows: impl Iterator<Item = Vec<Word>>,
-    ) -> Option<Vec<Option<Word>>> {
-        self.predict_from(table.parameters(), &table.target.ty, expr, rows)
-    }
-
-    /// Its value on each of the table's own rows.
-    pub fn predict_all(&mut self, table: &Table, expr: &Expr) -> Option<Vec<Option<Word>>> {
-        let used = table.used_by(expr);
-        let rows = (0..table.rows()).map(|row| used.iter().map(|column| column.words[row]).collect());
-        self.predict_from(
-            used.iter().map(|column| (column.name, column.ty.clone())).collect(),
-            &table.target.ty,
-            expr,
-            rows,
-        )
-    }
-
-    fn predict_from(
-        &mut self,
-        parameters: Vec<(Name, Type)>,
-        wanted: &Type,
-        expr: &Expr,
-        rows: impl Iterator<Item = Vec<Word>>,
-    ) -> Option<Vec<Option<Word>>> {
-        let (ty, values) = self.evaluate(expr, parameters, Some(wanted), rows).ok()?;
-        let word = |value: Value| {
-            if *wanted == Type::Real { Some(value.number().to_bits()) } else { self.records.word(&ty, &value) }
-        };
-        ty.conversion_to(wanted).map(|_| values.into_iter().map(|value| word(value?)).collect())
-    }
 }
 
 impl Formula {

@@ -119,11 +119,8 @@ impl Grammar {
         let logic = (!types.iter().any(Type::is_word)).then_some(Type::Bool);
         let mut suited = false;
         for (meaning, ty) in meanings.cartesian_product(types.iter().cloned().chain(logic).unique().collect_vec()) {
-            let is_logic = matches!(
-                meaning,
-                Meaning::Primitive(Primitive::BitAnd | Primitive::BitOr | Primitive::BitXor | Primitive::Complement)
-            );
-            let Some((operands, result)) = typed(meaning, &ty).filter(|_| is_logic || types.contains(&ty)) else {
+            let Some((operands, result)) = typed(meaning, &ty).filter(|_| meaning.is_logic() || types.contains(&ty))
+            else {
                 continue;
             };
             let (operands, result) = (operands.iter().map(|ty| self.sort(ty)).collect_vec(), self.sort(&result));
@@ -186,6 +183,12 @@ impl Meaning {
                 Expr::new(Binary::from_symbol(name).map_or(Op::Builtin(Name::new(name)), Op::Binary), args)
             }
         }
+    }
+
+    /// Whether it combines truth values, or the bits of words.
+    pub fn is_logic(self) -> bool {
+        use Primitive::{BitAnd, BitOr, BitXor, Complement};
+        matches!(self, Meaning::Primitive(BitAnd | BitOr | BitXor | Complement))
     }
 
     /// What `--primitives` calls it.

@@ -1,5 +1,6 @@
 //! Finds the simplest formula that fits a table, by equal-value search.
 
+mod context;
 mod domain;
 mod doubt;
 mod equivalents;
@@ -12,23 +13,24 @@ mod notation;
 mod numeric;
 mod own;
 mod problem;
-mod samples;
+mod sampler;
 mod search;
 mod solve;
 mod space;
 mod split;
 mod table;
 
+pub use context::Context;
 pub use domain::{Domain, Inverse, Numbers, Words};
 pub use doubt::Doubt;
 pub use equivalents::{Equivalents, Simplification};
 pub use formula::Formula;
 pub use grammar::{Grammar, Meaning, Sort, Term};
-pub use law::{CONSTANTS, Cluster, Constant, Fitted, Fitting, Found, Invariant, Noise, Quest, Unit, find};
+pub use law::{CONSTANTS, Cluster, Fitted, Fitting, Found, Invariant, Noise, Quest, Unit, find};
 pub use own::{Functions, OwnFunction, OwnFunctions, Records};
 pub use problem::{Problem, WithSpace, constant};
-pub use samples::{Sampler, numbers_in};
-pub use search::{Bank, Counters, Hit, Member, Order, Tracer};
+pub use sampler::{Sampler, numbers_in};
+pub use search::{Bank, Counters, Hit, Order, Tracer};
 pub use space::Space;
 pub use table::{Column, Reading, Table};
 
@@ -36,14 +38,6 @@ use itertools::Itertools;
 
 use crate::eval::Limits;
 use crate::syntax::{Diagnostic, Expr, Name, Op};
-use crate::theory::{Theory, Value};
-
-/// A theory whose functions, constants and types a search may use. It may be empty.
-pub struct Context<'c> {
-    pub theory: &'c mut Theory,
-    pub inputs: Vec<(Name, Value)>,
-    pub records: Records,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

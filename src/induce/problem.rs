@@ -4,25 +4,19 @@ use std::sync::Mutex;
 
 use itertools::Itertools;
 
+use super::context::PRECONDITION;
 use super::domain::{Domain, Numbers, Words};
 use super::grammar::{Grammar, Leaf, Meaning, Operator, Sort};
 use super::numeric::median;
-use super::own::{OwnFunction, OwnFunctions, Records};
+use super::own::{OwnFunction, OwnFunctions};
 use super::space::Space;
 use super::{Context, Sampler, Settings, Table};
 use crate::compile::{Code, Meter};
 use crate::syntax::{Definition, Diagnostic, Expr, Name, Op, Role, Sources, parse_expr};
-use crate::theory::{FunctionId, Primitive, Symbol, Theory, Type, Value, Word};
+use crate::theory::{FunctionId, Type, Value, Word};
 
 /// How many made-up rows follow the table's.
 const PROBES: usize = 64;
-
-/// The most values of a finite record type, and the most operands of an operator.
-const MAX_RECORDS: usize = 1 << 16;
-const MAX_OPERANDS: usize = 4;
-
-/// What the name of a function's precondition starts with.
-const PRECONDITION: &str = "can_";
 
 pub struct Problem {
     pub grammar: Grammar,
@@ -42,66 +36,6 @@ pub trait WithSpace {
     fn work<D: Domain>(self, space: &Space<D>) -> Self::Output;
 }
 
-impl<'c> Context<'c> {
-    pub fn new(theory: &'c mut Theory, inputs: Vec<(Name, Value)>) -> Self {
-        let names = theory
-            .names()
-            .map(Name::new)
-            .filter(|&name| matches!(theory.symbol(name), Some(Symbol::Type(Type::Record(_), Some(_)))));
-        let names = names.collect_vec();
-        let mut context = Context { theory, inputs, records: Records::default() };
-        for name in names {
-            if let Ok((Type::List(ty), values)) =
-                context.evaluate(&Expr::leaf(Op::Name(name)), Vec::new(), None, std::iter::once(Vec::new()))
-                && let Some(Value::Parts(values)) =
-                    values.into_iter().flatten().next().filter(|all| all.parts().len() <= MAX_RECORDS)
-            {
-                context.records.0.insert((*ty).clone(), values.into_iter().collect());
-            }
-        }
-        context
-    }
-
-    fn is_searchable(&self, ty: &Type) -> bool {
-        ty.is_scalar() || self.records.0.contains_key(ty)
-    }
-
-    /// The theory's functions and constants that a search can use, as they are written.
-    pub fn own(&self) -> Vec<&Definition> {
-        let usable = |definition: &&Definition| match (definition.role, self.theory.symbol(definition.name)) {
-            (Role::Function { .. }, Some(&Symbol::Function(id))) => {
-                let function = self.theory.function(id);
-                let guards = definition
-                    .name
-                    .as_str()
-                    .strip_prefix(PRECONDITION)
-                    .is_some_and(|name| self.theory.definition(Name::new(name)).is_some());
-                let types = function.parameters.iter().map(|parameter| &parameter.1).chain([&function.result]);
-                !guards
-                    && function.parameters.len() <= MAX_OPERANDS
-                    && types.into_iter().all(|ty| self.is_searchable(ty))
-            }
-            (Role::Const, Some(Symbol::Const(id))) => self.is_searchable(&self.theory.consts[id.0].ty),
-            _ => false,
-        };
-        self.theory.items.iter().filter_map(|item| item.definition()).filter(usable).collect()
-    }
-
-    pub fn function(&self, name: Name) -> Option<FunctionId> {
-        if let Some(&Symbol::Function(id)) = self.theory.symbol(name) { Some(id) } else { None }
-    }
-
-    /// The kind of number that the theory's functions take, if they take any.
-    pub fn number_type(&self) -> Option<Type> {
-        let functions = self.own().into_iter().filter_map(|definition| self.function(definition.name));
-        let types = functions
-            .flat_map(|id| &self.theory.function(id).parameters)
-            .map(|parameter| &parameter.1)
-            .filter(|ty| ty.is_number());
-        types.min_by_key(|ty| ty.is_int()).map(|ty| if ty.is_int() { Type::Int } else { ty.clone() })
-    }
-}
-
 impl Problem {
     pub fn new(context: &mut Context, table: &Table, settings: &Settings) -> Result<Problem, Diagnostic> {
         let mut sampler = Sampler { rng: fastrand::Rng::with_seed(settings.seed), records: &context.records };
@@ -115,29 +49,7 @@ impl Problem {
             problem.add_leaf(Expr::leaf(Op::Name(column.name)), &column.ty, words);
         }
         settings.pseudo_variables.iter().try_for_each(|expr| problem.add_expr(context, table, expr))?;
-
-        let own = context.own().iter().map(|definition| definition.name.to_string()).collect_vec();
-        let has_functions = own.iter().any(|name| context.function(Name::new(name)).is_some());
-        let mut words = settings
-            .primitives
-            .clone()
-            .unwrap_or_else(|| if has_functions { Vec::new() } else { default_primitives(table) });
-        if !words.iter().any(|word| own.contains(word)) {
-            words.extend(own.iter().cloned());
-        }
-        let others =
-            table.inputs.iter().chain([&table.target]).map(|column| &column.ty).filter(|ty| **ty != Type::Bool);
-        let types = std::iter::once(&table.ty).chain(others).unique().cloned().collect_vec();
-        for word in &words {
-            match context
-                .function(Name::new(word))
-                .filter(|&id| own.contains(word) && !context.theory.function(id).parameters.is_empty())
-            {
-                Some(id) => problem.add_function(context, id),
-                None if !own.contains(word) && problem.grammar.add_operator(word, &types) => {}
-                None => problem.add_expr(context, table, &constant(word, &own, &table.ty)?)?,
-            }
-        }
+        problem.add_primitives(context, table, settings)?;
         for ty in problem.grammar.sorts.clone() {
             if let Type::Enum(enumeration) = &ty {
                 enumeration
@@ -149,6 +61,32 @@ impl Problem {
         Ok(problem)
     }
 
+    /// Those that the user lists, or else the usual ones; and the theory's own, unless the list names some.
+    fn add_primitives(&mut self, context: &mut Context, table: &Table, settings: &Settings) -> Result<(), Diagnostic> {
+        let own = context.own().iter().map(|definition| definition.name.to_string()).collect_vec();
+        let has_functions = own.iter().any(|name| context.function(Name::new(name)).is_some());
+        let mut words = settings
+            .primitives
+            .clone()
+            .unwrap_or_else(|| if has_functions { Vec::new() } else { default_primitives(table) });
+        if !words.iter().any(|word| own.contains(word)) {
+            words.extend(own.iter().cloned());
+        }
+        let others = table.columns().map(|column| &column.ty).filter(|ty| **ty != Type::Bool);
+        let types = std::iter::once(&table.ty).chain(others).unique().cloned().collect_vec();
+        for word in &words {
+            match context
+                .function(Name::new(word))
+                .filter(|&id| own.contains(word) && !context.theory.function(id).parameters.is_empty())
+            {
+                Some(id) => self.add_function(context, id),
+                None if !own.contains(word) && self.grammar.add_operator(word, &types) => {}
+                None => self.add_expr(context, table, &constant(word, &own, &table.ty)?)?,
+            }
+        }
+        Ok(())
+    }
+
     fn add_leaf(&mut self, expr: Expr, ty: &Type, words: Vec<Word>) {
         let sort = self.grammar.sort(ty);
         self.grammar.leaves.push(Leaf { expr, sort });
@@ -157,8 +95,7 @@ impl Problem {
 
     /// Adds a constant or a pseudo-variable.
     fn add_expr(&mut self, context: &mut Context, table: &Table, expr: &Expr) -> Result<(), Diagnostic> {
-        let (free, count) = (expr.free(), table.rows() + PROBES);
-        let varies = table.inputs.iter().any(|column| free.contains(&Op::Name(column.name)));
+        let (varies, count) = (!table.used_by(expr).is_empty(), table.rows() + PROBES);
         let rows = table.input_rows().chain(self.probes.iter().cloned()).take(if varies { count } else { 1 });
         let (ty, values) = context.evaluate(expr, table.parameters(), Some(&table.ty), rows)?;
         let to_real = ty.is_int() && table.ty == Type::Real;
@@ -215,12 +152,7 @@ impl Problem {
             idle: Mutex::default(),
         };
         let has = |ty: Type| self.grammar.sorts.contains(&ty);
-        let on_bits = |operator: &Operator| {
-            matches!(
-                operator.meaning,
-                Meaning::Primitive(Primitive::BitAnd | Primitive::BitOr | Primitive::BitXor | Primitive::Complement)
-            )
-        };
+        let on_bits = |operator: &Operator| operator.meaning.is_logic();
         Ok(match (has(Type::U32), has(Type::U64), has(Type::Real)) {
             _ if self.grammar.sorts == [Type::Bool] && self.grammar.operators.iter().all(on_bits) => {
                 work.work(&self.space(Words::<u32>::default(), &own, u32::BITS as usize)?)
@@ -280,7 +212,7 @@ impl Problem {
 
 fn default_primitives(table: &Table) -> Vec<String> {
     let mut lists = vec![Grammar::default_primitives(&table.ty)];
-    if table.inputs.iter().chain([&table.target]).any(|column| column.ty != table.ty) {
+    if table.columns().any(|column| column.ty != table.ty) {
         lists.push(if table.ty == Type::Bool { "if,eq" } else { "if,lt,eq,and,or,not" });
     }
     lists.iter().flat_map(|list| list.split(',')).map(String::from).collect()

@@ -93,13 +93,7 @@ impl WithSpace for Solve<'_> {
             .collect_vec();
         let near = near_misses(&search.bank, if fits.is_empty() { MANY_CLASSES } else { FEW_CLASSES });
         let least = fits.first().is_some_and(|best| level_of(best) <= ruled_out);
-        Solved {
-            fits,
-            near,
-            least,
-            ruled_out,
-            key_rows: (search.bank.key_rows.len() * space.packing).min(space.rows() * space.packing),
-        }
+        Solved { fits, near, least, ruled_out, key_rows: search.bank.key_rows.len().min(space.rows()) * space.packing }
     }
 }
 

@@ -44,6 +44,10 @@ impl<D: Domain> Space<'_, D> {
         self.rows()..self.leaves.first().map_or(self.rows(), Vec::len)
     }
 
+    pub fn leaf_terms(&self) -> Vec<Term> {
+        (0..self.leaves.len()).map(Term::Leaf).collect()
+    }
+
     /// At most `count` of the table's rows, evenly spread.
     pub fn sample(&self, count: usize) -> Vec<usize> {
         let count = count.min(self.rows());
@@ -126,6 +130,10 @@ impl<D: Domain> Space<'_, D> {
         rows.iter()
             .enumerate()
             .map(|(index, &row)| values.get(index).is_some_and(|value| D::holds(self.goal[row], value)))
+    }
+
+    pub fn meets_all(&self, values: &Values<D::Value>, rows: &[usize]) -> bool {
+        self.meets(values, rows).all(|met| met)
     }
 
     /// The first row of the table that the term gets wrong.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::domain::Domain;
 use super::grammar::{Meaning, Operator, Sort, Term};
-use super::search::{Bank, Order};
+use super::search::Bank;
 use super::space::Space;
 
 /// A set of the sampled rows.
@@ -48,11 +48,7 @@ pub fn split<D: Domain>(space: &Space<D>, candidates: u64, stop: &AtomicBool) ->
     let operator = space.grammar.operators.iter().position(is_if)?;
     let mut rows = space.sample(Rows::BITS as usize - 8);
     loop {
-        let mut bank =
-            Bank::new(space, Order::Size, (0..space.leaves.len()).map(Term::Leaf).collect(), rows.clone(), false);
-        while bank.top() < MAX_DEPTH && bank.next_candidates().is_some_and(|next| next <= candidates) && bank.grow(stop)
-        {
-        }
+        let bank = Bank::small(space, rows.clone(), MAX_DEPTH, candidates, stop);
         let mut branches = parts(&bank, space.sort, |row, value| D::holds(space.goal[row], value));
         // The sort is stable, so a term comes after any smaller one that covers as many rows.
         branches.sort_by_key(|branch| std::cmp::Reverse(branch.rows.count_ones()));

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
-use super::fit::lanes::{add_scaled, log_sizes, mapped, rms, times};
-use super::fit::{Basis, Data, LEAST_ERROR, Law};
+use super::fit::lanes::{add_scaled, mapped, rms, times};
+use super::fit::{Basis, Data, LEAST_ERROR, Law, log_sizes};
 use super::search::{Means, Search};
 
 const MAX_CLUSTERS: usize = 12;
@@ -28,7 +28,7 @@ const REACH: f64 = 5.0;
 pub struct Cluster {
     pub law: Law,
     /// Its error under the weights of the whole table.
-    pub error: f64,
+    error: f64,
     pub rows: Vec<usize>,
 }
 

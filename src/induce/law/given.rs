@@ -7,7 +7,7 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::fit::lanes::{rms, typical, zipped};
+use super::fit::lanes::{dot, finite_or_zero, rms, typical, zipped};
 use super::fit::{Curve, Data, Effort, covariance, deviation, minimise};
 use super::form::decimal;
 use super::sample::Sample;
@@ -63,6 +63,20 @@ impl Compiled<'_> {
         let values = self.rows[..self.data.rows()].iter().map(value).collect::<Option<_>>();
         values.unwrap_or_else(|| vec![f64::NAN; self.data.rows()])
     }
+
+    /// Cuts each parameter to the fewest digits that keep about this `error`.
+    fn round_off(&mut self, error: f64) {
+        let enough = error * (1.0 + 0.01 / self.data.rows() as f64) + 1e-14;
+        for at in 0..self.parameters.len() {
+            let value = self.parameters[at];
+            for digits in 4..18 {
+                self.parameters[at] = rounded(value, digits);
+                if rms(&self.residuals()) <= enough {
+                    break;
+                }
+            }
+        }
+    }
 }
 
 impl Curve for Compiled<'_> {
@@ -87,14 +101,14 @@ impl Curve for Compiled<'_> {
             );
             moved[at] += step;
             zipped(&self.data.residuals(&self.values(&moved)), &here, |there, here| {
-                super::fit::lanes::finite_or_zero((there - here) / step)
+                finite_or_zero((there - here) / step)
             })
         };
         (0..self.parameters.len()).map(slope).collect()
     }
 }
 
-/// The names in `formula` that mean nothing yet are its constants. `starts` has first guesses for some.
+/// `starts` has first guesses for some of the constants.
 pub fn fit(
     context: &mut Context,
     table: &Table,
@@ -103,29 +117,8 @@ pub fn fit(
     starts: &[(String, f64)],
     means: Means,
 ) -> Result<Given, Diagnostic> {
-    let (free, data) = (formula.free(), &sample.fitted);
-    let used = table.used_by(formula);
-    let is_new = |name: &Name| {
-        context.theory.symbol(*name).is_none()
-            && !BUILTINS.contains(&name.as_str())
-            && used.iter().all(|column| column.name != *name)
-    };
-    let leaves = formula.subterms().filter(|part| part.args().is_empty() && free.contains(&part.op()));
-    let names = leaves
-        .filter_map(|leaf| if let Op::Name(name) = leaf.op() { Some(name) } else { None })
-        .filter(is_new)
-        .unique()
-        .collect_vec();
-    if names.contains(&table.target.name) {
-        return Err(Diagnostic::new(
-            formula.span(),
-            format!("the formula for `{}` cannot use that column", table.target.name),
-        ));
-    }
-    if let Some((stray, _)) = starts.iter().find(|start| !names.contains(&Name::new(&start.0))) {
-        return Err(Diagnostic::new(formula.span(), format!("the formula has no constant `{stray}`"))
-            .suggest(stray, names.iter().map(|name| name.as_str())));
-    }
+    let (data, used) = (&sample.fitted, table.used_by(formula));
+    let names = constant_names(context, table, formula, starts)?;
     if names.len() > data.rows() {
         return Err(Diagnostic::new(
             formula.span(),
@@ -172,29 +165,7 @@ pub fn fit(
         let mut curve = curve(&few, names.iter().map(first).collect());
         (OrderedFloat(minimise(&mut curve, Effort::USUAL)), curve.parameters)
     };
-    let mut found = Vec::new();
-    let is_as_good = |own: f64, best: f64| own.is_finite() && own <= best * 1.001 + 1e-9;
-    for batch in 0..MAX_GUESSES / BATCH {
-        found.par_extend(
-            (batch * BATCH..(batch + 1) * BATCH)
-                .into_par_iter()
-                .filter(|&number| number == 0 || !means.is_stopped())
-                .map(guess),
-        );
-        found.sort_by_key(|own| own.0);
-        if *found[0].0 < 1e-9 || *found[0].0 < 0.5 && is_as_good(*found[AGREEING.min(found.len() - 1)].0, *found[0].0) {
-            break;
-        }
-    }
-    // Where signs and whole turns make no difference, small positive constants are the ones meant.
-    let plainness = |own: &&(_, Vec<f64>)| {
-        (
-            own.1.iter().filter(|value| **value < 0.0).count(),
-            OrderedFloat(own.1.iter().map(|value| value.abs()).sum::<f64>()),
-        )
-    };
-    let best = found.iter().filter(|own| is_as_good(*own.0, *found[0].0)).min_by_key(plainness);
-    let mut fitted = curve(data, best.map_or(&found[0].1, |best| &best.1).clone());
+    let mut fitted = curve(data, best_guess(guess, means));
     let error = minimise(&mut fitted, Effort::FULL);
     if !error.is_finite() {
         return Err(Diagnostic::new(
@@ -205,18 +176,12 @@ pub fn fit(
     }
     let (slopes, noise) = (fitted.slopes(), deviation(error, data.rows(), names.len()));
     let spreads = covariance(&slopes).map(|own| own.diagonal());
-    for at in 0..names.len() {
-        let value = fitted.parameters[at];
-        _ = (4..18).find(|&digits| {
-            fitted.parameters[at] = rounded(value, digits);
-            rms(&fitted.residuals()) <= error * (1.0 + 0.01 / data.rows() as f64) + 1e-14
-        });
-    }
+    fitted.round_off(error);
     let constant = |(at, name): (usize, &Name)| {
         let variance = spreads
             .as_ref()
             .map(|own| own[at])
-            .filter(|variance| (1e-200..1e11).contains(&(variance * super::fit::lanes::dot(&slopes[at], &slopes[at]))));
+            .filter(|variance| (1e-200..1e11).contains(&(variance * dot(&slopes[at], &slopes[at]))));
         Constant {
             name: name.to_string(),
             value: fitted.parameters[at],
@@ -235,4 +200,63 @@ pub fn fit(
         values: fitted.values(&fitted.parameters),
         left_out: data.left_out(&fitted.residuals(), slopes),
     })
+}
+
+/// The names in `formula` that mean nothing yet.
+fn constant_names(
+    context: &Context,
+    table: &Table,
+    formula: &Expr,
+    starts: &[(String, f64)],
+) -> Result<Vec<Name>, Diagnostic> {
+    let (free, used) = (formula.free(), table.used_by(formula));
+    let is_new = |name: &Name| {
+        context.theory.symbol(*name).is_none()
+            && !BUILTINS.contains(&name.as_str())
+            && used.iter().all(|column| column.name != *name)
+    };
+    let leaves = formula.subterms().filter(|part| part.args().is_empty() && free.contains(&part.op()));
+    let names = leaves
+        .filter_map(|leaf| if let Op::Name(name) = leaf.op() { Some(name) } else { None })
+        .filter(is_new)
+        .unique()
+        .collect_vec();
+    if names.contains(&table.target.name) {
+        return Err(Diagnostic::new(
+            formula.span(),
+            format!("the formula for `{}` cannot use that column", table.target.name),
+        ));
+    }
+    if let Some((stray, _)) = starts.iter().find(|start| !names.contains(&Name::new(&start.0))) {
+        return Err(Diagnostic::new(formula.span(), format!("the formula has no constant `{stray}`"))
+            .suggest(stray, names.iter().map(|name| name.as_str())));
+    }
+    Ok(names)
+}
+
+/// `guess` gives the error and the constants that a fit comes to from the first guess of each number.
+fn best_guess(guess: impl Fn(u64) -> (OrderedFloat<f64>, Vec<f64>) + Sync, means: Means) -> Vec<f64> {
+    let mut found = Vec::new();
+    let is_as_good = |own: f64, best: f64| own.is_finite() && own <= best * 1.001 + 1e-9;
+    for batch in 0..MAX_GUESSES / BATCH {
+        found.par_extend(
+            (batch * BATCH..(batch + 1) * BATCH)
+                .into_par_iter()
+                .filter(|&number| number == 0 || !means.is_stopped())
+                .map(&guess),
+        );
+        found.sort_by_key(|own| own.0);
+        if *found[0].0 < 1e-9 || *found[0].0 < 0.5 && is_as_good(*found[AGREEING.min(found.len() - 1)].0, *found[0].0) {
+            break;
+        }
+    }
+    // Where signs and whole turns make no difference, small positive constants are the ones meant.
+    let plainness = |own: &&(_, Vec<f64>)| {
+        (
+            own.1.iter().filter(|value| **value < 0.0).count(),
+            OrderedFloat(own.1.iter().map(|value| value.abs()).sum::<f64>()),
+        )
+    };
+    let best = found.iter().filter(|own| is_as_good(*own.0, *found[0].0)).min_by_key(plainness);
+    best.unwrap_or(&found[0]).1.clone()
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use nalgebra::{DMatrix, DVector};
 use ordered_float::OrderedFloat;
 
-use super::fit::lanes::{dot, mapped, mean, rms, typical};
+use super::fit::lanes::{centred, dot, rms, typical};
 use super::fit::{Data, Law, deviation};
 use super::form::{Base, Factor, Function, Number, Product};
 use super::search::{Means, monomials};
@@ -51,11 +51,6 @@ pub fn invariants(data: &Data, shuffled: Data, means: Means) -> Vec<Invariant> {
         found.push(best);
     }
     found
-}
-
-fn centred(values: &[f64]) -> Vec<f64> {
-    let mean = mean(values);
-    mapped(values, |value| value - mean)
 }
 
 impl Rows<'_> {
@@ -189,21 +184,21 @@ impl Rows<'_> {
 
 /// What is constant, if `left` equals `right`.
 fn constant_of(left: Product, right: Product) -> Product {
-    let (minus, terms) = (Number::exact(-1.0), right.clone().terms());
+    let terms = right.clone().terms();
     let constant = match &right.factors[..] {
         _ if terms.len() > 1 => {
             let varying = terms.into_iter().filter(|term| !term.factors.is_empty());
-            Product::sum(std::iter::once(left).chain(varying.map(|term| term.scaled(minus))))
+            Product::sum(std::iter::once(left).chain(varying.map(Product::negated)))
         }
         [Factor { base: base @ Base::Sum(_), power }] if !power.is_free() => {
             let root = Number::exact(1.0 / power.value);
             return constant_of(
-                left.scaled(right.scale.raised_to(minus)).raised_to(root).normal(),
+                left.scaled(right.scale.raised_to(Number::ONE.negated())).raised_to(root).normal(),
                 base.clone().into(),
             );
         }
         _ => {
-            let ratio = left.times(right.with_scale(Number::ONE).raised_to(minus)).normal();
+            let ratio = left.times(right.with_scale(Number::ONE).reciprocal()).normal();
             let clears = |by: &Number| ratio.factors.iter().all(|factor| factor.power.times(*by).is_whole());
             let by = [1.0, 2.0, 3.0, 4.0].map(Number::exact).into_iter().find(clears).unwrap_or(Number::ONE);
             let upright = if ratio.factors.iter().map(|factor| factor.power.value.signum()).sum::<f64>() < 0.0 {

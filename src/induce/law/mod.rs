@@ -9,6 +9,7 @@ mod clusters;
 mod fit;
 mod form;
 mod given;
+mod groups;
 mod invariants;
 mod pieces;
 mod report;
@@ -17,10 +18,8 @@ mod search;
 mod segments;
 mod strategy;
 mod unit;
-mod units;
 
 pub use fit::Noise;
-pub use given::Constant;
 pub use report::{Cluster, Fitted, Invariant};
 pub use unit::Unit;
 

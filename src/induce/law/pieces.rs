@@ -7,9 +7,9 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
-use super::fit::lanes::{self, rms, typical};
-use super::fit::{Data, Effort, LEAST_ERROR, Law};
-use super::form::{Base, Number, Product, decimal};
+use super::fit::lanes::{rms, typical};
+use super::fit::{Data, Effort, LEAST_ERROR, Law, deviation};
+use super::form::{Base, Product, decimal};
 use super::sample::Sample;
 use super::search::Means;
 use super::segments::Design;
@@ -42,13 +42,13 @@ pub struct Pieces {
 }
 
 fn keys(columns: &[usize]) -> Vec<Product> {
-    let (column, minus) = (|at: usize| Product::from(Base::Column(at)), Number::exact(-1.0));
+    let column = |at: usize| Product::from(Base::Column(at));
     let pairs = columns.iter().array_combinations().filter(|_| columns.len() <= MAX_COMPARED).flat_map(|[&a, &b]| {
         let [a, b] = [a, b].map(column);
         [
-            Product::sum([a.clone(), b.clone().scaled(minus)]),
+            Product::sum([a.clone(), b.clone().negated()]),
             Product::sum([a.clone(), b.clone()]),
-            a.clone().times(b.clone().raised_to(minus)),
+            a.clone().times(b.clone().reciprocal()),
             a.times(b),
         ]
     });
@@ -122,11 +122,14 @@ impl Pieces {
     fn join_neighbours(&mut self, data: &Data, searched: impl Fn(Vec<usize>) -> Option<Piece>) {
         let mut at = 1;
         while let Some([left, right]) = self.pieces.get(at - 1..=at) {
-            let mut joined = Pieces { key: self.key.clone(), pieces: self.pieces.clone() };
             let both = (!left.fits && !right.fits).then(|| searched([&left.rows[..], &right.rows].concat())).flatten();
-            match both.map(|both| joined.pieces.splice(at - 1..=at, [both]).count()) {
-                Some(_) if joined.length(data) < self.length(data) => *self = joined,
-                _ => at += 1,
+            let joined = both.map(|both| Pieces {
+                key: self.key.clone(),
+                pieces: [&self.pieces[..at - 1], &[both], &self.pieces[at + 1..]].concat(),
+            });
+            match joined.filter(|joined| joined.length(data) < self.length(data)) {
+                Some(joined) => *self = joined,
+                None => at += 1,
             }
         }
     }
@@ -194,8 +197,7 @@ impl Pieces {
     }
 
     pub fn length(&self, data: &Data) -> f64 {
-        self.own_length(data)
-            + data.rows() as f64 * super::fit::deviation(self.error(data), data.rows(), self.fitted()).log2()
+        self.own_length(data) + data.rows() as f64 * deviation(self.error(data), data.rows(), self.fitted()).log2()
     }
 
     pub fn left_out(&self, data: &Data) -> Vec<f64> {
@@ -231,7 +233,7 @@ impl Pieces {
             *(if apart(middle) * at_first > 0.0 { &mut low } else { &mut high }) = middle;
         }
         let noise = self.error(data) / data.weights[ends[0]];
-        let reach = ((last - first) * noise / (at_last - at_first).abs()).max(1e-9 * lanes::typical(keys));
+        let reach = ((last - first) * noise / (at_last - at_first).abs()).max(1e-9 * typical(keys));
         (at_first * at_last <= 0.0).then(|| roundest((low - reach).max(first), (high + reach).min(last)))
     }
 }

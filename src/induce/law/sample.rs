@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::fit::lanes::{extent, mapped, zipped};
 use super::fit::{Data, Noise};
 use super::form::{Base, Function, Number, Product};
-use super::units::Groups;
+use super::groups::Groups;
 use super::{Fitting, Quest};
 use crate::induce::{Column, Context, Settings, Table};
 use crate::syntax::{Diagnostic, Expr, Op};

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::fit::lanes::{log_sizes, mapped, times};
-use super::fit::{Basis, Data, LEAST_ERROR};
+use super::fit::lanes::{mapped, times};
+use super::fit::{Basis, Data, LEAST_ERROR, log_sizes};
 
 const MAX_SEGMENTS: usize = 10;
 

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::fit::{Data, Effort, Law};
 use super::form::Product;
 use super::pieces::Pieces;
-use super::report::{Candidate, Scorer};
+use super::report::{Candidate, Fitted, Scorer};
 use super::search::{Means, Search};
 use super::{Fitting, Found};
+use crate::induce::formula::size;
 use crate::induce::{Formula, Induced, Settings, Table, induce};
 use crate::syntax::{Diagnostic, Expr, Op};
 use crate::theory::Type;
@@ -64,13 +65,8 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
             true => (search.rounds == WHOLE_ROUND).then_some(fitting.whole_work),
             false => EXACT_ROUNDS.iter().find(|own| own.0 == search.rounds && search.leaves_pattern()).map(|own| own.1),
         };
-        // Among few and small numbers, a long formula can fit by luck.
-        let misses =
-            search.data.values(&best.form).into_iter().zip(&search.data.target).map(|(value, y)| (value - y).abs());
-        let bits = best.bits + misses.map(|miss| (1.0 + 4.0 * miss).log2()).sum::<f64>();
-        let is_earned = |induced: &Induced| {
-            !is_whole || induced.fit().is_some_and(|fit| SYMBOL_BITS * (2 * fit.size + 1) as f64 <= bits)
-        };
+        let is_earned =
+            |induced: &Induced| !is_whole || induced.fit().is_some_and(|fit| is_shorter_than(fit, best, &search.data));
         let work = work.filter(|_| may_be_exact && !pieces.as_ref().is_some_and(Pieces::fits));
         if let Some(induced) = work.and_then(|work| exact(scorer, table, work, means)).filter(is_earned) {
             return Ok(Found::Exact(induced));
@@ -80,6 +76,12 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
     if pieces.is_none() && search.is_solved() && search.best().is_some_and(|best| best.bits > LONG_BITS) {
         pieces = Pieces::find(&search.data, search.active(), f64::INFINITY, means);
     }
+    choose(scorer, &search, pieces).map(Found::Fitted)
+}
+
+/// Fits the leading laws and the pieces to all the rows, under the noise that the best of them shows, and picks among them.
+fn choose(scorer: &mut Scorer, search: &Search, pieces: Option<Pieces>) -> Result<Fitted, Diagnostic> {
+    let sample = scorer.sample;
     let whole = search.best().map(|best| (best.length(search.data.rows()), sample.fitted.values(&best.form)));
     let parted = pieces.as_ref().and_then(|own| {
         Some((
@@ -102,7 +104,14 @@ pub fn law(scorer: &mut Scorer, table: &Table, fitting: &Fitting, means: Means) 
 
     let pieces = pieces.and_then(|pieces| in_pieces(&pieces, scorer, &data));
     let candidates = laws.into_iter().map(|law| Candidate::of(law, sample, &data)).chain(pieces).collect_vec();
-    scorer.fitted(candidates, &data, search.active()).map(Found::Fitted)
+    scorer.fitted(candidates, &data, search.active())
+}
+
+/// Whether a formula of `Int`s takes no more bits than a law and its misses. Among few and small numbers, a long one
+/// can fit by luck.
+fn is_shorter_than(formula: &Formula, law: &Law, data: &Data) -> bool {
+    let misses = data.values(&law.form).into_iter().zip(&data.target).map(|(value, y)| (value - y).abs());
+    SYMBOL_BITS * (2 * formula.size + 1) as f64 <= law.bits + misses.map(|miss| (1.0 + 4.0 * miss).log2()).sum::<f64>()
 }
 
 fn in_pieces<'c>(pieces: &Pieces, scorer: &Scorer, data: &Data) -> Option<Candidate<'c>> {
@@ -115,7 +124,7 @@ fn in_pieces<'c>(pieces: &Pieces, scorer: &Scorer, data: &Data) -> Option<Candid
     };
     let (left_out, values) = (pieces.left_out(data), pieces.values(data));
     Some(Candidate {
-        size: crate::induce::formula::size(&expr),
+        size: size(&expr),
         error: pieces.error(data),
         own_length: pieces.own_length(data),
         fitted: pieces.fitted(),

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::Order;
 use super::index::{Hand, Index};
-use super::level::{BLOCK, Batch, Level, Opened, Operands, Shape};
+use super::level::{BLOCK, Batch, Level, Opened, Operands, Shape, fixed_value};
 use crate::induce::domain::{Domain, absorb_all};
 use crate::induce::grammar::{Sort, Term};
 use crate::induce::space::Space;
@@ -91,6 +91,19 @@ impl<'b, D: Domain> Bank<'b, D> {
         let levels =
             vec![hands.into_iter().map(|hand| level(space, Vec::new(), Index::build(vec![hand], |_| true))).collect()];
         Bank { space, order, key_rows, repeats, candidates: leaves.len() as u64, leaves, levels }
+    }
+
+    /// The terms of up to `top` operators, as far as no level takes more than so many `candidates`.
+    pub fn small(
+        space: &'b Space<'b, D>,
+        key_rows: Vec<usize>,
+        top: usize,
+        candidates: u64,
+        stop: &AtomicBool,
+    ) -> Self {
+        let mut bank = Bank::new(space, Order::Size, space.leaf_terms(), key_rows, false);
+        while bank.top() < top && bank.next_candidates().is_some_and(|next| next <= candidates) && bank.grow(stop) {}
+        bank
     }
 
     /// The highest level that is stored.
@@ -214,9 +227,7 @@ impl<'b, D: Domain> Bank<'b, D> {
         let mut keys = [0; BLOCK];
         scratch.defined.fill(true);
         for lane in 0..self.key_rows.len() {
-            let value = |operand: usize| {
-                fixed[operand].map_or_else(Default::default, |opened| opened.value(places[operand], lane))
-            };
+            let value = |operand: usize| fixed_value(&fixed, &places, operand, lane);
             scratch.apply(self.space, shape, hole.lane(block, lane), value);
             absorb_all::<D>(&mut keys[..count], &scratch.out[..count], self.space.domain.grain());
         }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Order;
 use super::bank::{Bank, Member, Scratch, VIEW_LANES};
-use super::level::{BLOCK, Batch, Opened, Operands};
+use super::level::{BLOCK, Batch, Fixed, Operands, fixed_value};
 use super::trace::Hit;
 use crate::induce::domain::{Domain, Inverse, absorb, sift};
 use crate::induce::grammar::{Meaning, Sort};
@@ -30,9 +30,6 @@ const HIT_WORK: u64 = 400;
 
 /// How much work is done between looks at whether to stop.
 const GLANCE: u64 = 1 << 16;
-
-/// The level of each operand of a batch, with `None` for the hole.
-type Fixed<'f, V> = [Option<&'f Opened<V>>];
 
 /// An operator to apply to each class of a level: its batch, its other operands, and the way that they are fixed.
 type Through<'t, V> = Option<(&'t Batch, &'t Fixed<'t, V>, usize)>;
@@ -209,7 +206,10 @@ impl<'d, D: Domain> Descent<'d, D> {
             self.tally.work += INVERSE_WORK;
             below[lane] = match inverse {
                 Inverse::Exact(goal) => goal,
-                Inverse::Loose(goal) => (goal, exact = false).0,
+                Inverse::Loose(goal) => {
+                    exact = false;
+                    goal
+                }
                 Inverse::Impossible => return None,
             };
             Some(())
@@ -218,9 +218,7 @@ impl<'d, D: Domain> Descent<'d, D> {
             (Meaning::If, _) => {
                 let (places, [first, second]) =
                     (batch.places(row), [usize::from(hole == 0), 2 - usize::from(hole == 2)]);
-                let value = |operand: usize, lane| {
-                    fixed[operand].map_or_else(Default::default, |opened| opened.value(places[operand], lane))
-                };
+                let value = |operand: usize, lane| fixed_value(fixed, &places, operand, lane);
                 (0..goal.len()).try_for_each(|lane| {
                     take(lane, space.invert_if(hole, [value(first, lane), value(second, lane)], goal[lane]))
                 })?;
@@ -317,11 +315,11 @@ impl<'d, D: Domain> Descent<'d, D> {
         }
         let (space, opened) = (self.bank.space, self.bank.open(sort, level));
         let places = through.map(|(batch, _, row)| batch.places(row)).unwrap_or_default();
-        let batch_is_unary = places.len() == 1 && space.domain.grain() > 0;
+        let is_function_of_reals = places.len() == 1 && space.domain.grain() > 0;
         let lane_work = match through.map(|(batch, ..)| space.grammar.operators[batch.shape.operator].meaning) {
             None => LANE_WORK,
             Some(Meaning::Own(..)) => CALL_WORK * BLOCK as u64,
-            Some(_) if batch_is_unary => CALL_WORK * BLOCK as u64 / 4,
+            Some(_) if is_function_of_reals => CALL_WORK * BLOCK as u64 / 4,
             Some(_) => 3 * LANE_WORK,
         };
         self.tally.candidates += opened.numbers.len() as u64;
@@ -334,9 +332,7 @@ impl<'d, D: Domain> Descent<'d, D> {
                 let Some((batch, fixed, _)) = through else {
                     return sift::<D>(goal, opened.lane(block, lane), &mut self.scratch.defined[..count]);
                 };
-                let value = |operand: usize| {
-                    fixed[operand].map_or_else(Default::default, |opened| opened.value(places[operand], lane))
-                };
+                let value = |operand: usize| fixed_value(fixed, &places, operand, lane);
                 self.scratch.apply(space, &batch.shape, opened.lane(block, lane), value);
                 sift::<D>(goal, &self.scratch.out[..count], &mut self.scratch.defined[..count])
             });
@@ -364,7 +360,7 @@ impl<'d, D: Domain> Descent<'d, D> {
         self.tally.work += HIT_WORK * (1 + self.path.len() as u64);
         if let Some(spurious) = &mut self.spurious {
             let values = bank.space.evaluate(&hit.original(bank), &bank.key_rows);
-            if !bank.space.meets(&values, &bank.key_rows).all(|met| met) {
+            if !bank.space.meets_all(&values, &bank.key_rows) {
                 *spurious += 1;
                 return if *spurious > MAX_SPURIOUS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
             }

@@ -23,7 +23,7 @@ const MAX_ADDED: usize = 3;
 /// Rows whose targets are uncommon, so that few terms hit them by chance, and whose inputs all differ. The fewer values
 /// the target takes, the more rows are needed.
 pub fn first_rows<D: Domain>(space: &Space<D>) -> Vec<usize> {
-    let (pool, grain) = (space.sample(POOL), space.domain.grain());
+    let (mut pool, grain) = (space.sample(POOL), space.domain.grain());
     let cell = |value| D::cell(value, grain);
     let needed = (BITS / space.row_bits()).ceil() as usize;
     let count = needed.clamp(if grain > 0 { FEWEST_REAL } else { FEWEST }, MOST);
@@ -34,7 +34,6 @@ pub fn first_rows<D: Domain>(space: &Space<D>) -> Vec<usize> {
     };
     // Rows with the same target take turns, so that each value of a Bool is there.
     let mut seen = rustc_hash::FxHashMap::<u64, usize>::default();
-    let mut pool = pool;
     fastrand::Rng::with_seed(0).shuffle(&mut pool);
     let ranked = pool.into_iter().sorted_by_key(|&row| coincidences(row)).map(|row| {
         let turn = seen.entry(cell(space.target[row])).or_default();

@@ -142,3 +142,12 @@ impl<V: Copy> Opened<V> {
         self.values[(place / BLOCK * self.lanes + lane) * BLOCK + place % BLOCK]
     }
 }
+
+/// The opened level of each operand of a batch, with `None` for the hole.
+pub type Fixed<'f, V> = [Option<&'f Opened<V>>];
+
+/// The value on one key row of an operand other than the hole, with the operands at these `places`.
+#[inline(always)]
+pub fn fixed_value<V: Copy + Default>(fixed: &Fixed<V>, places: &[usize], operand: usize, lane: usize) -> V {
+    fixed[operand].map_or_else(V::default, |opened| opened.value(places[operand], lane))
+}

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use itertools::Itertools;
 
-pub use self::bank::{Bank, Member};
+pub use self::bank::Bank;
 pub use self::trace::{Hit, Tracer};
 
 use self::descend::{Aim, Plan};
@@ -29,7 +29,7 @@ use super::space::Space;
 use crate::eval::Limits;
 
 /// The highest level that is ever searched.
-pub const MAX_LEVEL: usize = 40;
+const MAX_LEVEL: usize = 40;
 
 /// The work of storing one candidate, besides that for each key row.
 const STORE_WORK: u64 = 24;
@@ -105,7 +105,7 @@ impl<'s, D: Domain> Search<'s, D> {
         limits: Limits,
         counters: &'s Counters,
     ) -> Self {
-        let leaves = (0..space.leaves.len()).map(Term::Leaf).chain(promoted.iter().cloned()).collect_vec();
+        let leaves = [&space.leaf_terms(), promoted].concat();
         let key_rows = if key_rows.is_empty() { key::first_rows(space) } else { key_rows.to_vec() };
         let bank = Bank::new(space, order, leaves.clone(), key_rows, false);
         Search { bank, leaves, limits, counters, level: 0, incomplete: None, work: 0, last_work: 0, last_scanning: 0 }

@@ -53,11 +53,11 @@ struct Task<'k, D: Domain> {
 impl<D: Domain> Listener for Task<'_, D> {
     fn hit(&mut self, hit: Hit) -> ControlFlow<()> {
         let (space, key_rows, original) = (self.bank.space, &self.bank.key_rows, hit.original(self.bank));
-        if !space.meets(&space.evaluate(&original, key_rows), key_rows).all(|met| met) {
+        if !space.meets_all(&space.evaluate(&original, key_rows), key_rows) {
             return ControlFlow::Continue(());
         }
         let (forms, before) = (self.tracer.trace(&hit), self.found.fits.len());
-        let likely = forms.iter().filter(|form| space.meets(&form.1, self.check_rows).all(|met| met));
+        let likely = forms.iter().filter(|form| space.meets_all(&form.1, self.check_rows));
         self.found.fits.extend(
             likely.map(|form| form.0.clone()).filter(|term| space.counterexample(term).is_none()).take(MAX_FITS),
         );

@@ -1,10 +1,7 @@
 //! What one cell holds.
 
-use itertools::Itertools;
-
 use crate::induce::Context;
-use crate::syntax::Name;
-use crate::theory::{Symbol, Type, Word, from_real};
+use crate::theory::{Type, Word, from_real};
 
 const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "nan", "null", "-", "?"];
 
@@ -87,17 +84,6 @@ impl Context<'_> {
             Type::Bool => truth(cell).map(Word::from).or_else(|| within(0..=1).map(|bit| bit as Word)),
             _ => self.records.word(ty, &self.theory.read_loose("", cell, ty).ok()?),
         }
-    }
-
-    pub fn show(&self, ty: &Type, word: Word) -> String {
-        self.records.value(ty, word).map(|value| self.theory.show(&value, ty)).unwrap_or_default()
-    }
-
-    pub(super) fn finite_types(&self) -> Vec<Type> {
-        let symbols = self.theory.names().sorted().filter_map(|name| self.theory.symbol(Name::new(name)));
-        symbols
-            .filter_map(|symbol| if let Symbol::Type(ty, Some(_)) = symbol { Some(ty.clone()) } else { None })
-            .collect()
     }
 }
 

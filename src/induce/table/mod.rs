@@ -15,7 +15,7 @@ pub use read::Reading;
 
 use super::Context;
 use super::numeric::median;
-use crate::syntax::{Diagnostic, Name, Span};
+use crate::syntax::{Diagnostic, Expr, Name, Op, Span};
 use crate::theory::{Type, Word, from_real, real};
 
 /// What floating-point arithmetic alone can do to a value, as a share of it.
@@ -90,6 +90,24 @@ impl Table {
     /// The inputs, and then the target.
     pub fn columns(&self) -> impl Iterator<Item = &Column> + Clone {
         self.inputs.iter().chain([&self.target])
+    }
+
+    pub fn parameters(&self) -> Vec<(Name, Type)> {
+        self.inputs.iter().map(|column| (column.name, column.ty.clone())).collect()
+    }
+
+    pub fn input_rows(&self) -> impl Iterator<Item = Vec<Word>> {
+        (0..self.rows()).map(|row| self.input_row(row))
+    }
+
+    pub fn input_row(&self, row: usize) -> Vec<Word> {
+        self.inputs.iter().map(|column| column.words[row]).collect()
+    }
+
+    /// The inputs that `expr` uses.
+    pub fn used_by(&self, expr: &Expr) -> Vec<&Column> {
+        let free = expr.free();
+        self.inputs.iter().filter(|column| free.contains(&Op::Name(column.name))).collect()
     }
 
     fn with_columns(

@@ -17,9 +17,7 @@ pub struct Basis {
 
 impl Basis {
     pub fn of(columns: impl IntoIterator<Item = Vec<f64>>) -> Basis {
-        let mut basis = Basis::default();
-        columns.into_iter().for_each(|column| _ = basis.push(column));
-        basis
+        Basis::default().with(columns)
     }
 
     /// Takes out of `column` what lies along each axis, and returns those lengths.

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::Basis;
-use super::lanes::{self, extent, log_sizes, mapped, rms, times, typical, zipped};
+use super::functions::log_sizes;
+use super::lanes::{self, extent, mapped, rms, times, typical, zipped};
 use crate::induce::law::form::Function;
 
 /// What floating-point arithmetic alone can leave of a target, as a share of its usual size.
@@ -120,11 +121,11 @@ impl Data {
         times(&zipped(values, &self.target, |value, target| value - target), &self.weights)
     }
 
-    /// Whether each row is met by its value.
-    pub fn meets<'m>(&'m self, values: &'m [f64]) -> impl Iterator<Item = bool> + 'm {
+    /// Whether every row is met by its value.
+    pub fn is_met_by(&self, values: &[f64]) -> bool {
         let rounding = ROUNDING * typical(&self.target);
         itertools::izip!(values, &self.target, &self.slack)
-            .map(move |(value, target, slack)| (value - target).abs() <= slack + rounding)
+            .all(|(value, target, slack)| (value - target).abs() <= slack + rounding)
     }
 
     /// The noise on each row, up to a factor, if the targets without it are these values.
@@ -140,7 +141,8 @@ impl Data {
         if self.noise == Noise::Given {
             return self;
         }
-        let (targets, size) = (times(&self.target, &self.carrier), typical(&times(&self.target, &self.carrier)));
+        let targets = times(&self.target, &self.carrier);
+        let size = typical(&targets);
         let noise = Noise::Relative(size * rms(&mapped(&targets, |y| y / size)).max(1.0) / 2.0);
         let deviations = self.deviations(noise, &self.target);
         self.weighed(noise, &deviations)

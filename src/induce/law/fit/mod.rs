@@ -2,6 +2,7 @@
 
 mod basis;
 mod data;
+mod functions;
 pub mod lanes;
 mod marquardt;
 mod snap;
@@ -9,6 +10,7 @@ mod tape;
 
 pub use basis::Basis;
 pub use data::{Data, LEAST_ERROR, Noise};
+pub use functions::log_sizes;
 pub use marquardt::{Curve, Effort, covariance, minimise};
 pub use tape::{Need, Tape};
 
@@ -65,7 +67,7 @@ impl Law {
 
     /// Whether it meets every row, with rows to spare.
     pub fn fits(&self, data: &Data) -> bool {
-        self.fitted < data.rows() && data.meets(&data.values(&self.form)).all(|met| met)
+        self.fitted < data.rows() && data.is_met_by(&data.values(&self.form))
     }
 
     /// With its digits and poles counted.

@@ -158,10 +158,7 @@ impl Law {
         }
         let mut form = tape.stored(&self.form, &parameters);
         for &(slot, number) in &made {
-            form = form.edited(slot.place, |mut product| {
-                *slot.factor.map_or(&mut product.scale, |at| &mut product.factors[at].power) = number;
-                product
-            });
+            form = slot.edited(&form, |_| number);
         }
         (!made.is_empty()).then(|| Snapped { form, slots: made.iter().map(|made| made.0).collect(), saved })
     }
@@ -173,16 +170,10 @@ impl Law {
         let (fits, mut form) = (self.fits(data), self.form.clone());
         let holds = |form: &Product| {
             let values = data.values(form);
-            lanes::rms(&data.residuals(&values)) <= enough && (!fits || data.meets(&values).all(|met| met))
+            lanes::rms(&data.residuals(&values)) <= enough && (!fits || data.is_met_by(&values))
         };
         for slot in Tape::new(&self.form, data).slots {
-            let cut = |digits| {
-                form.edited(slot.place, |mut product| {
-                    let number = slot.factor.map_or(&mut product.scale, |at| &mut product.factors[at].power);
-                    number.value = rounded(number.value, digits);
-                    product
-                })
-            };
+            let cut = |digits| slot.edited(&form, |number| Number { value: rounded(number.value, digits), ..number });
             form = (3..17).map(cut).find_or_last(holds).expect("there are digits to try");
         }
         form.with_signs_shared()

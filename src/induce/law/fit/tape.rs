@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::data::Data;
-use super::lanes::{self, add_scaled, finite_or_zero, log_sizes, mapped, times, times_power, zip, zipped};
+use super::functions::{log_sizes, times_power};
+use super::lanes::{self, add_scaled, finite_or_zero, mapped, times, zip, zipped};
 use super::marquardt::Curve;
 use crate::induce::law::form::{Base, Function, Number, Product};
 
@@ -14,6 +15,17 @@ use crate::induce::law::form::{Base, Function, Number, Product};
 pub struct Slot {
     pub place: usize,
     pub factor: Option<usize>,
+}
+
+impl Slot {
+    /// `form` with this number changed.
+    pub fn edited(self, form: &Product, change: impl FnOnce(Number) -> Number) -> Product {
+        form.edited(self.place, |mut product| {
+            let number = self.factor.map_or(&mut product.scale, |at| &mut product.factors[at].power);
+            *number = change(*number);
+            product
+        })
+    }
 }
 
 pub struct Tape<'d> {

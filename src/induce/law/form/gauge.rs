@@ -29,10 +29,6 @@ impl Product {
         self.normal()
     }
 
-    fn power_of(&self, base: &Base) -> Number {
-        self.factors.iter().find(|factor| factor.base == *base).map_or(Number::exact(0.0), |factor| factor.power)
-    }
-
     fn set_power(&mut self, base: &Base, power: Number) {
         match self.factors.iter_mut().find(|factor| factor.base == *base) {
             Some(factor) => factor.power = power,

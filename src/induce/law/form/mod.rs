@@ -158,6 +158,19 @@ impl Product {
         Base::Sum(vec![self]).raised_to(power)
     }
 
+    pub fn negated(self) -> Product {
+        self.scaled(Number::ONE.negated())
+    }
+
+    pub fn reciprocal(self) -> Product {
+        self.raised_to(Number::ONE.negated())
+    }
+
+    /// The power of one of its own factors, or 0.
+    pub fn power_of(&self, base: &Base) -> Number {
+        self.factors.iter().find(|factor| factor.base == *base).map_or(Number::exact(0.0), |factor| factor.power)
+    }
+
     /// Its terms, if it is just a number times a sum, and otherwise itself.
     pub fn terms(self) -> Vec<Product> {
         match &self.factors[..] {

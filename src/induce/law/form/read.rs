@@ -10,15 +10,15 @@ impl Product {
             return Some(Base::Column(column).into());
         }
         let part = |at: usize| Product::read(expr.args().get(at)?, columns);
-        let (number, minus) = (|value: f64| Product::from(Number::exact(value)), Number::exact(-1.0));
+        let number = |value: f64| Product::from(Number::exact(value));
         Some(match expr.op() {
             Op::Int(int) => number(int as f64),
             Op::Real(bits) => number(f64::from_bits(bits)),
-            Op::Unary(Unary::Negate) => part(0)?.scaled(minus),
+            Op::Unary(Unary::Negate) => part(0)?.negated(),
             Op::Binary(Binary::Add) => Product::sum([part(0)?, part(1)?]),
-            Op::Binary(Binary::Subtract) => Product::sum([part(0)?, part(1)?.scaled(minus)]),
+            Op::Binary(Binary::Subtract) => Product::sum([part(0)?, part(1)?.negated()]),
             Op::Binary(Binary::Multiply) => part(0)?.times(part(1)?),
-            Op::Binary(Binary::Divide) => part(0)?.times(part(1)?.raised_to(minus)),
+            Op::Binary(Binary::Divide) => part(0)?.times(part(1)?.reciprocal()),
             Op::Binary(Binary::Power) => match part(1)?.normal() {
                 power if power.factors.is_empty() => part(0)?.raised_to(power.scale),
                 power => power.times(part(0)?.call(Function::Log)).call(Function::Exp),

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 
 use crate::induce::domain::Numbers;
-use crate::induce::grammar::{Grammar, Leaf, Term};
+use crate::induce::grammar::{Grammar, Leaf};
 use crate::induce::law::fit::Data;
 use crate::induce::law::form::{Base, Factor, Number, Product, power_bits};
 use crate::induce::own::{Call, Functions};
-use crate::induce::search::{Bank, Order};
+use crate::induce::search::Bank;
 use crate::induce::space::Space;
 use crate::syntax::{Expr, Name, Op};
 use crate::theory::Type;
@@ -94,10 +94,7 @@ pub fn small_terms(data: &Data, prices: &[f64], count: usize, stop: &AtomicBool)
         tolerance: 0.0,
         packing: 1,
     };
-    let leaves = (0..space.leaves.len()).map(Term::Leaf).collect();
-    let mut bank = Bank::new(&space, Order::Size, leaves, (0..rows).collect(), false);
-    while bank.top() < MAX_LEVEL && bank.next_candidates().is_some_and(|next| next <= count as u64) && bank.grow(stop) {
-    }
+    let bank = Bank::small(&space, (0..rows).collect(), MAX_LEVEL, count as u64, stop);
     let forms = bank.originals(bank.top()).filter_map(|term| Product::read(&grammar.expr(&term), &names));
     let forms = forms.map(|form| form.normal().with_scale(Number::ONE)).filter(|form| !form.is_monomial());
     forms.map(|form| Argument { bits: form.bits(prices), form }).collect()

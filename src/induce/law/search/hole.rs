@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::features::{Feature, Features, Role};
 use super::scan::least_left;
-use crate::induce::law::fit::lanes::{self, dot, extent, finite_or_zero, log_sizes, mapped, rms, times, zipped};
-use crate::induce::law::fit::{Basis, Curve, Data, Need, Tape};
+use crate::induce::law::fit::lanes::{self, dot, extent, finite_or_zero, mapped, rms, times, zipped};
+use crate::induce::law::fit::{Basis, Curve, Data, Need, Tape, log_sizes};
 use crate::induce::law::form::{Base, Function, Number, Product};
 
 /// For each feature that is wanted, this many get a second look.
@@ -71,11 +71,9 @@ fn raised(base: Product, power: f64, data: &Data) -> Product {
     match extent(&data.values(&base)) {
         (0.0.., _) => base.raised_to(Number::free(power)),
         (_, ..=0.0) => match &base.factors[..] {
-            [only] if matches!(only.base, Base::Sum(_)) => Product::sum(base.scaled(Number::exact(-1.0)).terms())
-                .factors
-                .remove(0)
-                .base
-                .raised_to(Number::free(power)),
+            [only] if matches!(only.base, Base::Sum(_)) => {
+                Base::Sum(base.negated().terms()).raised_to(Number::free(power))
+            }
             _ => base.raised_to(Number::exact(power.round())),
         },
         _ => base.raised_to(Number::exact(power.round())),
@@ -108,11 +106,12 @@ impl<'h> Hole<'h> {
         }
         let weighted = |values: &[f64]| zipped(values, &gain, |value, gain| finite_or_zero(value * gain));
         let own_bases = form.products()[place].factors.iter().map(|factor| factor.base.clone());
-        let bases = own_bases.chain(active.iter().map(|&column| Base::Column(column)));
-        let bases = bases.fold(Vec::new(), |mut bases, base| {
-            bases.extend((missing == Missing::Factor && !bases.contains(&base)).then_some(base));
-            bases
-        });
+        let mut bases = Vec::new();
+        for base in own_bases.chain(active.iter().map(|&column| Base::Column(column))) {
+            if missing == Missing::Factor && !bases.contains(&base) {
+                bases.push(base);
+            }
+        }
         let weights = if missing == Missing::Correction { weighted(&need.now) } else { gain.clone() };
         let logs = bases.iter().map(|base| match base {
             Base::Column(column) => weighted(&data.logs[*column]),
@@ -242,9 +241,7 @@ impl Feature {
     /// The feature as a term of a sum.
     pub fn term(&self, data: &Data) -> Product {
         match self.logged {
-            true if extent(&data.values(&self.form)).1 < 0.0 => {
-                self.form.clone().scaled(Number::exact(-1.0)).call(Function::Log)
-            }
+            true if extent(&data.values(&self.form)).1 < 0.0 => self.form.clone().negated().call(Function::Log),
             true => self.form.clone().call(Function::Log),
             false => self.form.clone(),
         }

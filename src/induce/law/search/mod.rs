@@ -6,6 +6,7 @@ mod features;
 mod hole;
 mod moves;
 mod openings;
+mod recipes;
 mod scan;
 mod sparse;
 mod symmetry;
@@ -17,14 +18,14 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use self::archive::Archive;
 pub use self::arguments::monomials;
 
+use self::archive::Archive;
 use self::arguments::{Argument, small_terms};
 use self::features::Features;
 use self::moves::Brood;
 use super::fit::{Data, Effort, Law, lanes};
-use super::form::{Number, Product};
+use super::form::Number;
 use crate::eval::Limits;
 use crate::induce::Counters;
 
@@ -84,20 +85,15 @@ pub struct Search<'s> {
     pub rounds: usize,
     /// The last round that shortened the description.
     improved: usize,
-    limits: &'s Limits,
-    counters: &'s Counters,
+    means: Means<'s>,
 }
 
 impl<'s> Search<'s> {
     /// The rows must be in no particular order.
-    pub fn new(all: &'s Data, Means { limits, counters }: Means<'s>) -> Search<'s> {
+    pub fn new(all: &'s Data, means: Means<'s>) -> Search<'s> {
         let data = all.first(FIRST_ROWS).balanced();
         let pull = |&column: &usize| {
-            let centred = |values: &[f64]| {
-                let mean = lanes::mean(values);
-                lanes::mapped(values, |value| value - mean)
-            };
-            let (own, target) = (centred(&data.columns[column]), centred(&data.target));
+            let (own, target) = (lanes::centred(&data.columns[column]), lanes::centred(&data.target));
             OrderedFloat(lanes::finite_or_zero(lanes::dot(&own, &target).abs() / lanes::rms(&own)))
         };
         let active = (0..data.columns.len()).k_largest_by_key(MAX_ACTIVE.min(data.rows() / 2), pull).sorted().collect();
@@ -112,19 +108,15 @@ impl<'s> Search<'s> {
             tried: FxHashSet::default(),
             rounds: 0,
             improved: 0,
-            limits,
-            counters,
+            means,
         };
-        search.offer(&Number::free(lanes::typical(&search.data.target)).into());
+        search.offer_constant();
         search
     }
 
-    fn offer(&mut self, form: &Product) {
-        Law::settled(form, &self.data).into_iter().for_each(|law| self.archive.add(law));
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.limits.stop.load(Ordering::Relaxed)
+    fn offer_constant(&mut self) {
+        let constant = Number::free(lanes::typical(&self.data.target)).into();
+        Law::settled(&constant, &self.data).into_iter().for_each(|law| self.archive.add(law));
     }
 
     pub fn best(&self) -> Option<&Law> {
@@ -155,7 +147,7 @@ impl<'s> Search<'s> {
     pub fn is_over(&self) -> bool {
         let patience = if self.leaves_pattern() { LONG_PATIENCE } else { PATIENCE };
         let fewest = if self.data.rows() < FEW_ROWS { 0 } else { ROUNDS.len() - 1 };
-        self.is_stopped() || self.is_solved() || self.rounds >= self.improved.max(fewest) + patience
+        self.means.is_stopped() || self.is_solved() || self.rounds >= self.improved.max(fewest) + patience
     }
 
     fn adopt(&mut self, brood: Brood) {
@@ -177,9 +169,9 @@ impl<'s> Search<'s> {
             self.adopt(self.seeds());
         }
         self.rounds += 1;
-        self.counters.level.store(self.rounds, Ordering::Relaxed);
+        self.means.counters.level.store(self.rounds, Ordering::Relaxed);
         for _ in 0..turns / BATCH {
-            if self.is_solved() || self.is_stopped() {
+            if self.is_solved() || self.means.is_stopped() {
                 break;
             }
             let next = self.archive.next(BATCH, self.data.rows());
@@ -196,7 +188,7 @@ impl<'s> Search<'s> {
     fn simplify(&mut self) {
         while let Some(best) = self.best().cloned().filter(|best| best.fitted > 1 || !best.form.is_monomial()) {
             self.adopt(self.expand(&best));
-            if self.is_stopped() || self.best().is_none_or(|next| next.bits >= best.bits) {
+            if self.means.is_stopped() || self.best().is_none_or(|next| next.bits >= best.bits) {
                 break;
             }
         }
@@ -232,14 +224,14 @@ impl<'s> Search<'s> {
             let laws: Vec<_> = carried.into_par_iter().filter_map(refit).collect();
             (self.data, self.archive) = (data, Archive::default());
             laws.into_iter().for_each(|law| self.archive.add(law));
-            self.offer(&Number::free(lanes::typical(&self.data.target)).into());
+            self.offer_constant();
         }
         self.data.rows() > rows
     }
 
     fn stock(&mut self, count: usize) {
-        let room =
-            (self.limits.memory as usize / 2).min(MAX_BYTES) / (self.data.rows() * size_of::<f32>() + FEATURE_BYTES);
+        let room = (self.means.limits.memory as usize / 2).min(MAX_BYTES)
+            / (self.data.rows() * size_of::<f32>() + FEATURE_BYTES);
         let price = |column| {
             1.0 + (self.active.len() as f64).max(2.0).log2()
                 + if self.active.contains(&column) { 0.0 } else { UNUSED_BITS }
@@ -251,18 +243,18 @@ impl<'s> Search<'s> {
             .best()
             .filter(|_| self.rounds > 0)
             .map(|best| symmetry::arguments(&best.form, &self.active, &self.data));
-        let small = small_terms(&self.data, &prices, count, &self.limits.stop);
+        let small = small_terms(&self.data, &prices, count, &self.means.limits.stop);
         let mut arguments = [self.multipliers.clone(), small, symmetries.unwrap_or_default()].concat();
         arguments.sort_by(|a, b| a.bits.total_cmp(&b.bits));
         self.features =
-            Features::new(&self.data, &arguments, &self.multipliers, &self.active, count, &self.limits.stop);
+            Features::new(&self.data, &arguments, &self.multipliers, &self.active, count, &self.means.limits.stop);
         self.monomials = Features::of(
             &self.data,
             &self.multipliers[..self.multipliers.len().min(sparse::CHOICE)],
-            &self.limits.stop,
+            &self.means.limits.stop,
         );
-        self.counters.classes.fetch_max(self.features.features.len(), Ordering::Relaxed);
-        self.counters.bytes.fetch_max(self.features.blocks.bytes(), Ordering::Relaxed);
+        self.means.counters.classes.fetch_max(self.features.features.len(), Ordering::Relaxed);
+        self.means.counters.bytes.fetch_max(self.features.blocks.bytes(), Ordering::Relaxed);
     }
 
     /// The values of the cheapest features, and their bits.

@@ -63,7 +63,7 @@ impl Search<'_> {
         }
         let mut brood = self.tried(proposals, TRIED, law.error);
         let fit = |form: Product| Law::fit(&form.normal().loosened(data), data, Effort::QUICK);
-        let simpler = near.reduced.into_iter().take_while(|_| !self.is_stopped()).filter_map(fit);
+        let simpler = near.reduced.into_iter().take_while(|_| !self.means.is_stopped()).filter_map(fit);
         let simpler = simpler.filter(|simpler| simpler.error < 3.0 * law.error.max(LEAST_ERROR));
         brood.laws.extend(simpler.chain(self.relaxed(&near.form, &near.columns)).flat_map(|law| self.polished(law)));
         brood
@@ -79,7 +79,7 @@ impl Search<'_> {
             *product = std::mem::replace(product, Product::one()).with_free_powers(added, &self.data);
         });
         let free = form.numbers().filter(|number| number.is_free()).count();
-        (2 * free <= self.data.rows() && free <= MAX_FREE && !self.is_stopped())
+        (2 * free <= self.data.rows() && free <= MAX_FREE && !self.means.is_stopped())
             .then(|| Law::fit(&form, &self.data, Effort::USUAL))?
     }
 
@@ -91,17 +91,13 @@ impl Search<'_> {
             for factor in product.factors.iter().filter(|factor| factor.base.column().is_none()) {
                 parts.extend([factor.base.clone().into(), factor.base.clone().raised_to(Number::exact(0.5))]);
                 let ratios = factor.base.parts().iter().array_combinations().take(3);
-                parts.extend(ratios.map(|[a, b]| b.clone().times(a.clone().raised_to(Number::exact(-1.0)))));
+                parts.extend(ratios.map(|[a, b]| b.clone().times(a.clone().reciprocal())));
             }
         }
         let parts =
             parts.into_iter().map(|part| part.normal().with_scale(Number::ONE)).filter(|part| !part.factors.is_empty());
         let parts = parts.flat_map(|part| {
-            [
-                (part.clone(), 0.0),
-                (part.clone().raised_to(Number::exact(2.0)), 2.0),
-                (part.raised_to(Number::exact(-1.0)), 0.5),
-            ]
+            [(part.clone(), 0.0), (part.clone().raised_to(Number::exact(2.0)), 2.0), (part.reciprocal(), 0.5)]
         });
         let priced = |(form, more): (Product, f64)| Argument {
             bits: more + 3.0 + form.bits(&self.data.prices) / 3.0,
@@ -117,24 +113,25 @@ impl Search<'_> {
             &self.multipliers,
             &self.active,
             PROMOTED,
-            &self.limits.stop,
+            &self.means.limits.stop,
         )
     }
 
     /// For each opening, what it might be filled with.
     fn proposals(&self, openings: Vec<Opening>, promoted: &Features) -> Vec<Vec<Proposal>> {
         let fill = |Opening { form, place, missing, bits, deep }| {
-            let hole = Hole::new(form, place, missing, &self.active, &self.data).filter(|_| !self.is_stopped())?;
+            let hole =
+                Hole::new(form, place, missing, &self.active, &self.data).filter(|_| !self.means.is_stopped())?;
             let count = if deep || bits < LONG_BITS { usize::MAX } else { FEWER_FEATURES };
             let singles = [hole.best_features(&self.features, count, 3), hole.best_features(promoted, usize::MAX, 2)];
             let mut proposals =
                 singles.concat().into_iter().filter_map(|feature| hole.filled(&[feature])).collect_vec();
-            self.counters.candidates.fetch_add(
+            self.means.counters.candidates.fetch_add(
                 (count.min(self.features.features.len()) + promoted.features.len()) as u64,
                 Ordering::Relaxed,
             );
             proposals.extend(hole.filled(&[]));
-            if deep && !self.is_stopped() {
+            if deep && !self.means.is_stopped() {
                 let banks = self.banks().into_iter().take(if missing == Missing::Factor { 1 } else { 2 });
                 proposals.extend(banks.flat_map(|features| hole.sparse_sums(features)));
                 proposals.extend(self.pairs(&hole));
@@ -182,7 +179,8 @@ impl Search<'_> {
             ranked.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1).unique_by(key).take(count).collect_vec();
         let fit = |proposal: &Proposal| {
             let form = proposal.form.clone().normal();
-            let law = Law::fit(&form.loosened(&self.data), &self.data, Effort::QUICK).filter(|_| !self.is_stopped())?;
+            let law =
+                Law::fit(&form.loosened(&self.data), &self.data, Effort::QUICK).filter(|_| !self.means.is_stopped())?;
             (law.error < 1.5 * parent_error + LEAST_ERROR).then(|| (promise(law.error, proposal.bits), law))
         };
 
@@ -196,7 +194,7 @@ impl Search<'_> {
     /// The law with as many numbers exact as the rows allow, and with more where it is only an approximation.
     fn polished(&self, law: Law) -> Vec<Law> {
         let (data, rows) = (&self.data, self.data.rows() as f64);
-        let Some(law) = Law::fit(&law.form, data, Effort::USUAL).filter(|_| !self.is_stopped()) else {
+        let Some(law) = Law::fit(&law.form, data, Effort::USUAL).filter(|_| !self.means.is_stopped()) else {
             return Vec::new();
         };
         let close = law.with_shape_snapped(data, rows);

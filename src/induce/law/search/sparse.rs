@@ -106,7 +106,7 @@ pub fn quotients(features: &Features, unit: &Product, data: &Data) -> Vec<Propos
             sums[*side].push(feature.term(data).scaled(Number::free(multiple)));
         }
         let [above, below] = sums.map(Product::sum);
-        let form = unit.clone().times(above).times(below.raised_to(Number::exact(-1.0)));
+        let form = unit.clone().times(above).times(below.reciprocal());
         let forecast = rms(&data.residuals(&data.values(&form)));
         Proposal { form, forecast, bits: picks.iter().map(|pick| pick.0.bits_as(Role::Term)).sum() }
     };

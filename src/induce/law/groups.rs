@@ -59,18 +59,9 @@ impl Groups {
         let has = |form: &Product, unit: &Unit| unit_of(form).times(unit, -1.0).0.is_empty();
         let suits = |form: &Product| has(form, wanted) && !data.values(form).contains(&0.0);
         let carrier = cheapest().find(suits).unwrap_or_else(|| with_units_of(wanted));
-        let solved = (0..count).map(|column| {
-            with_units_of(&units[column]).raised_to(Number::exact(-1.0)).times(Base::Column(column).into()).normal()
-        });
-        let powers = |form: &Product| {
-            let power = |column| {
-                form.factors
-                    .iter()
-                    .find(|factor| factor.base == Base::Column(column))
-                    .map_or(0.0, |own| own.power.value)
-            };
-            (0..count).map(power).collect_vec()
-        };
+        let solved = (0..count)
+            .map(|column| with_units_of(&units[column]).reciprocal().times(Base::Column(column).into()).normal());
+        let powers = |form: &Product| (0..count).map(|column| form.power_of(&Base::Column(column)).value).collect_vec();
         let mut independent = Basis::default();
         let groups = cheapest().filter(|form| has(form, &Unit::default())).chain(solved);
         Ok(Groups { columns: groups.filter(|form| independent.push(powers(form))).collect(), carrier })
