@@ -9,6 +9,7 @@ mod clusters;
 mod fit;
 mod form;
 mod given;
+mod groups;
 mod invariants;
 mod pieces;
 mod report;
@@ -17,10 +18,8 @@ mod search;
 mod segments;
 mod strategy;
 mod unit;
-mod units;
 
 pub use fit::Noise;
-pub use given::Constant;
 pub use report::{Cluster, Fitted, Invariant};
 pub use unit::Unit;
 
@@ -87,6 +86,9 @@ pub fn find(
             )));
         }
         Quest::Clusters => Found::Clusters(scorer.clusters(clusters::clusters(&sample.fitted, means))),
-        Quest::Invariants => Found::Invariants(scorer.invariants(invariants::invariants(&sample.fitted, means))),
+        Quest::Invariants => {
+            let shuffled = sample.shuffled(scorer.context, &reals)?;
+            Found::Invariants(scorer.invariants(invariants::invariants(&sample.fitted, shuffled, means)))
+        }
     })
 }

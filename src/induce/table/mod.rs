@@ -1,19 +1,21 @@
 //! Tables of examples.
 
 mod cell;
+mod fill;
 mod layout;
+mod limits;
 mod marks;
 mod read;
 
 use std::borrow::Cow;
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use read::Reading;
 
 use super::Context;
-use crate::syntax::{Diagnostic, Name, Span};
+use super::numeric::median;
+use crate::syntax::{Diagnostic, Expr, Name, Op, Span};
 use crate::theory::{Type, Word, from_real, real};
 
 /// What floating-point arithmetic alone can do to a value, as a share of it.
@@ -90,6 +92,24 @@ impl Table {
         self.inputs.iter().chain([&self.target])
     }
 
+    pub fn parameters(&self) -> Vec<(Name, Type)> {
+        self.inputs.iter().map(|column| (column.name, column.ty.clone())).collect()
+    }
+
+    pub fn input_rows(&self) -> impl Iterator<Item = Vec<Word>> {
+        (0..self.rows()).map(|row| self.input_row(row))
+    }
+
+    pub fn input_row(&self, row: usize) -> Vec<Word> {
+        self.inputs.iter().map(|column| column.words[row]).collect()
+    }
+
+    /// The inputs that `expr` uses.
+    pub fn used_by(&self, expr: &Expr) -> Vec<&Column> {
+        let free = expr.free();
+        self.inputs.iter().filter(|column| free.contains(&Op::Name(column.name))).collect()
+    }
+
     fn with_columns(
         &self,
         ty: Type,
@@ -158,13 +178,7 @@ impl Table {
             return vec![0.0; self.rows()];
         }
         let sizes = self.target.words.iter().map(|&word| real(word).abs());
-        let typical = sizes
-            .clone()
-            .filter(|&size| size > 0.0)
-            .step_by(self.rows() / 1000 + 1)
-            .sorted_by(f64::total_cmp)
-            .collect_vec();
-        let typical = typical.get(typical.len() / 2).copied().unwrap_or(1.0);
+        let typical = median(sizes.clone().filter(|&size| size > 0.0).step_by(self.rows() / 1000 + 1)).unwrap_or(1.0);
         let (share, amount) = tolerance.map_or(self.rounding, |share| (share, 0.0));
         // Zero has no size of its own to take a share of.
         sizes.map(|size| amount + share.max(ROUNDING) * if size > 0.0 { size } else { typical }).collect()

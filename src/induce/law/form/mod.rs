@@ -15,7 +15,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 pub use bits::power_bits;
-pub use number::{FITTED_BITS, Number, rounded};
+pub use number::{FITTED_BITS, Number};
 pub use write::decimal;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -156,6 +156,19 @@ impl Product {
 
     pub fn raised_to(self, power: Number) -> Product {
         Base::Sum(vec![self]).raised_to(power)
+    }
+
+    pub fn negated(self) -> Product {
+        self.scaled(Number::ONE.negated())
+    }
+
+    pub fn reciprocal(self) -> Product {
+        self.raised_to(Number::ONE.negated())
+    }
+
+    /// The power of one of its own factors, or 0.
+    pub fn power_of(&self, base: &Base) -> Number {
+        self.factors.iter().find(|factor| factor.base == *base).map_or(Number::exact(0.0), |factor| factor.power)
     }
 
     /// Its terms, if it is just a number times a sum, and otherwise itself.
