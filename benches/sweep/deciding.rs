@@ -20,7 +20,7 @@ pub fn run() {
         std::fs::write(&in_use, large.lines().take(5).join("\n")).unwrap();
         let (theory, train) = (format!("{folder}/{name}.theory"), format!("{folder}/train.jsonl"));
         let files = ["learn", &theory, "--examples", &train, "--cost-on", &in_use, "--out", &written];
-        let summary = pollyanna(&[&files[..], &["--max-time", "20ms", "--time-limit", "120"]].concat()).0;
+        pollyanna(&[&files[..], &["--max-time", "20ms", "--time-limit", "120"]].concat());
         for (file, most) in [("test", 0.07), ("large", 0.1)] {
             let score = pollyanna(&["score", &best, "--examples", &format!("{folder}/{file}.jsonl")]).0;
             report(&format!("{name}: regret, {file}"), score["regret"].as_f64().unwrap(), Target::AtMost(most));

@@ -13,7 +13,7 @@ enum Suit {
     Spades,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 pub struct Card {
     suit: Suit,
     rank: i32,
@@ -23,6 +23,7 @@ pub struct Card {
 struct Seen {
     /// In the order of play.
     card: Vec<(u8, u8, Card)>,
+    leader: Vec<(u8, u8)>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -160,6 +160,11 @@ fn deciding(scratch: &Scratch) {
     compare("library: `decide`", size, "handwritten Rust", |count| {
         let situations =
             read_to_string(file(2000)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect_vec();
+        assert!(
+            situations
+                .iter()
+                .all(|own| decider.decide::<handwritten::Card>(own).unwrap() == handwritten::decide(own).choice)
+        );
         let each = |decide: &mut dyn FnMut(&handwritten::Situation) -> handwritten::Card| {
             seconds(|| situations.iter().cycle().take(count).for_each(|own| _ = black_box(decide(black_box(own)))))
         };

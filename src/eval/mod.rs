@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use chance::{Board, Sampling};
+pub use chance::Sampling;
 pub use decide::Answer;
 pub use facts::layout;
 pub use fault::{Cause, Fault};

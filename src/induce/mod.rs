@@ -21,18 +21,22 @@ mod split;
 mod table;
 
 pub use context::Context;
-pub use domain::{Domain, Inverse, Numbers, Words};
 pub use doubt::Doubt;
 pub use equivalents::{Equivalents, Simplification};
-pub use formula::Formula;
+pub use formula::{Formula, size};
 pub use grammar::{Grammar, Meaning, Sort, Term};
 pub use law::{CONSTANTS, Cluster, Fitted, Fitting, Found, Invariant, Noise, Quest, Unit, find};
 pub use own::{Functions, OwnFunction, OwnFunctions, Records};
 pub use problem::{Problem, WithSpace, constant};
 pub use sampler::{Sampler, numbers_in};
-pub use search::{Bank, Counters, Hit, Order, Tracer};
-pub use space::Space;
+pub use search::{Counters, Order};
 pub use table::{Column, Reading, Table};
+#[cfg(test)]
+pub use {
+    domain::{Domain, Inverse, Numbers, Words},
+    search::{Bank, Hit, Tracer},
+    space::Space,
+};
 
 use itertools::Itertools;
 

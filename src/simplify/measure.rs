@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::eval::{Limits, Machine};
-use crate::induce::{Context, Formula, Sampler, Simplification};
+use crate::induce::{Context, Sampler, Simplification, size};
 use crate::rewrite::present;
 use crate::syntax::{Diagnostic, Expr, Name};
 use crate::theory::{Type, Value};
@@ -119,7 +119,7 @@ impl Samples {
     }
 
     fn cost_of(&self, form: &Expr, ticks: u64) -> Cost {
-        Cost { ticks, operators: Formula::exact(form.clone(), &self.ty).size, length: form.subterms().count() }
+        Cost { ticks, operators: size(form), length: form.subterms().count() }
     }
 
     /// Does `work` with a way to get the value and the ticks of `form`. Returns the type of that.

@@ -157,7 +157,7 @@ fn on_small_cases_of_models_from_other_fields() {
         ("tennis", 10),
     ];
     for (name, n) in sizes {
-        let text = super::support::read(&format!("benches/exact/fields/{name}.theory")).replace("1..12", "1..3");
+        let text = super::support::read(&format!("benches/sweep/fields/{name}.theory")).replace("1..12", "1..3");
         let small = text
             .lines()
             .map(|line| if line.starts_with("input n") { format!("input n: Int = {n}") } else { line.into() })
@@ -241,7 +241,7 @@ fn chains_that_run_side_by_side_keep_in_step() {
 #[test]
 fn work_that_the_options_share_is_done_once() {
     let mut stock = Model::load(&project("tests/cases/newsvendor.theory")).unwrap();
-    let streets = [stock.theory.read_input("streets", "30").unwrap()];
+    let streets = [stock.theory.read_input("streets", &30).unwrap()];
     let [one, all] = ["expect(profit(7))", "order(facts())"].map(|expr| {
         let function = stock.add_expression(expr).unwrap();
         let mut machine = Machine::new(&stock.theory, None, Limits::default());

@@ -54,7 +54,7 @@ fn a_wrong_call_exits_with_2() {
 fn an_intractable_run_stops_and_points_to_learn() {
     let folder = Folder::with(&[("hearts.theory", &read("domains/hearts/hearts.theory"))]);
     let examples = read("domains/hearts/examples.jsonl");
-    let late = folder.feed("run hearts.theory --time-limit 0.2", &examples).refusal();
+    let late = folder.feed("run hearts.theory --time-limit 0.2", examples.lines().next().unwrap()).refusal();
     assert!(late.contains("time limit") && late.contains("pollyanna learn") && late.contains("<stdin>:1:"), "{late}");
     let large = folder.run("run hearts.theory len(sorted(1..100000000)) --memory-limit 10MB").refusal();
     assert!(large.contains("memory") && large.contains("pollyanna learn"), "{large}");

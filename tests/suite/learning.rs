@@ -177,7 +177,7 @@ fn hearts_is_learned_from_its_exact_theory() {
     assert!(score["error_unforced"].as_f64().unwrap() < 0.16, "{score}");
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn an_interrupt_keeps_the_frontier_so_far() {
     use std::process::{Command, Stdio};
@@ -191,8 +191,9 @@ fn an_interrupt_keeps_the_frontier_so_far() {
         .args("learn hearts.theory --examples e.jsonl --out out --time-limit 600".split(' '))
         .current_dir(folder.path(""));
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();
-    // The folder is made once the interrupt is being caught.
-    while !folder.path("out").exists() {
+    let status = format!("/proc/{}/status", child.id());
+    let is_caught = |line: &str| line.strip_prefix("SigCgt:\t").is_some_and(|mask| u64::from_str_radix(mask, 16).unwrap() & 2 != 0);
+    while !std::fs::read_to_string(&status).unwrap().lines().any(is_caught) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
     }

@@ -9,6 +9,7 @@ mod derivations;
 mod diagnostics;
 mod discovering;
 mod executables;
+mod extremes;
 mod fitting;
 mod formatting;
 mod goals;
@@ -16,8 +17,13 @@ mod inducing;
 mod language_server;
 mod laws;
 mod learning;
+mod library;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod manual;
+#[cfg(target_os = "linux")]
+mod mishaps;
 mod packaging;
 mod sampling;
 mod scripts;

@@ -84,6 +84,12 @@ impl Folder {
         self.feed(line, "")
     }
 
+    /// Runs a script in which `pollyanna` is the program.
+    pub fn shell(&self, script: &str) -> Output {
+        let folder = Path::new(PROGRAM).parent().unwrap().to_str().unwrap();
+        execute("bash", self.0.path(), &["-c", &format!("PATH=$0:$PATH\n{script}"), folder], b"")
+    }
+
     pub fn feed(&self, line: &str, input: impl AsRef<[u8]>) -> Output {
         execute(PROGRAM, self.0.path(), &line.split(' ').collect::<Vec<_>>(), input.as_ref())
     }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use sample::{Board, Sampling};
+pub use sample::Sampling;
 
 use crate::theory::{Node, VariableId, Word};
 
