@@ -13,7 +13,7 @@ pub fn functions(count: usize) -> [String; 2] {
     });
     let rust = each(|at, below| {
         format!(
-            "// Step {at}.\nfn f{at}(x: i64, n: i64) -> i64 {{\n    if x > {at} {{ f{below}(x - 1, n) + 1 }} else {{ (1..=n).filter(|&k| k != x).map(|k| k * x + {at}).sum() }}\n}}\n"
+            "// Step {at}.\n#[inline(never)]\nfn f{at}(x: i64, n: i64) -> i64 {{\n    if x > {at} {{ f{below}(x - 1, n) + 1 }} else {{ (1..=n).filter(|&k| k != x).map(|k| k * x + {at}).sum() }}\n}}\n"
         )
     });
     let calls = (1..=count).map(|at| format!("f{at}(x, n)")).join(",\n  ");

@@ -228,9 +228,9 @@ fn searching(scratch: &Scratch) {
             (1..=count).map(|at| format!("rule spread_{at}: {at} * (?a + ?b) => {at} * ?a + {at} * ?b\n")).join("");
         twice(&["check", &scratch.write("many.rules", &rules)], &ALONE)
     });
-    // Terms grow with the square of the operators, so these are about ten times as many.
-    compare("`discover`", (400, "terms"), "one thread", |terms| {
-        let primitives = if terms == 400 { "add,and,not" } else { "add,and,not,neg,sub,mul,or,shl" };
+    // These primitives make 177 and 1,580 terms.
+    compare("`discover`", (160, "terms"), "one thread", |terms| {
+        let primitives = if terms == 160 { "add,and,not" } else { "add,and,not,neg,sub,mul,or,shl" };
         twice(&["discover", "--type", "u32", "--primitives", primitives], &ALONE)
     });
 }

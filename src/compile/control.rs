@@ -13,6 +13,9 @@ use crate::theory::{Clause, ConstId, Distribution, FunctionId, Kind, Loop, Node,
 const INLINE_SIZE: usize = 48;
 const INLINE_DEPTH: usize = 3;
 
+/// The most calls that are copied into one function. The time to compile one grows faster than its size.
+const MAX_INLINED: usize = 200;
+
 /// A loop over a range written with literals, and no longer than this, need not look at the stop flag.
 const SHORT_LOOP: u64 = 1 << 16;
 
@@ -94,7 +97,7 @@ impl<'t> Emitter<'t, '_> {
         self.cast(value, ty)
     }
 
-    fn interpret(&mut self, node: &'t Node) -> Value {
+    pub fn interpret(&mut self, node: &'t Node) -> Value {
         self.needs.interpreted.push(node);
         let head = vec![self.int(self.function.0 as i64), self.int(self.locals.len() as i64)];
         self.hand_over(Helper::Query, node, &[head, self.locals.clone()].concat())
@@ -146,6 +149,7 @@ impl<'t> Emitter<'t, '_> {
     fn inlines(&self, id: FunctionId) -> bool {
         let function = self.theory.function(id);
         self.inlining < INLINE_DEPTH
+            && self.inlined < MAX_INLINED
             && !function.memo
             && !function.recursive
             && function.body.descendants().nth(INLINE_SIZE).is_none()
@@ -159,7 +163,7 @@ impl<'t> Emitter<'t, '_> {
     fn inline<T>(&mut self, id: FunctionId, call: &'t Node, emit: impl FnOnce(&mut Self, &'t Node) -> T) -> T {
         let args = self.arguments(id, call);
         let outer = (std::mem::replace(&mut self.function, id), std::mem::replace(&mut self.locals, args));
-        self.inlining += 1;
+        (self.inlining, self.inlined) = (self.inlining + 1, self.inlined + 1);
         let result = emit(self, &self.theory.function(id).body);
         self.inlining -= 1;
         (self.function, self.locals) = outer;
@@ -189,8 +193,20 @@ impl<'t> Emitter<'t, '_> {
         if each.reducer != Reducer::Collect {
             return self.checked(result, check);
         }
+        self.collect(result)
+    }
+
+    /// Adds an element to the list being built.
+    pub fn push(&mut self, element: &'t Node) {
+        let item = self.value(element);
+        let item = self.cast(item, I64);
+        self.helper(Helper::Push, item, item);
+    }
+
+    /// The list of the elements pushed since there were `start` of them.
+    pub fn collect(&mut self, start: Value) -> Value {
         self.effects.allocations += 1;
-        self.helper(Helper::Collect, result, result)
+        self.helper(Helper::Collect, start, start)
     }
 
     /// Emits the clauses and then the element, and goes on to `next`.
@@ -264,9 +280,7 @@ impl<'t> Emitter<'t, '_> {
                 let total = self.arithmetic(operation, reduction.ty, so_far, term);
                 self.builder.def_var(reduction.result, total);
             } else if reducer == Reducer::Collect {
-                let item = self.value(element);
-                let item = self.cast(item, I64);
-                self.helper(Helper::Push, item, item);
+                self.push(element);
             } else {
                 let settled = self.block();
                 let (then, otherwise) = if reducer == Reducer::Any { (settled, next) } else { (next, settled) };

@@ -20,6 +20,8 @@ macro_rules! register {
 }
 pub(super) use register;
 
+const MAX_NODES: usize = 8000;
+
 pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 #[derive(Clone, Copy)]
@@ -54,6 +56,8 @@ pub struct Emitter<'t, 'j> {
     pub function: FunctionId,
     pub locals: Vec<Value>,
     pub inlining: usize,
+    /// How many calls have been.
+    pub inlined: usize,
     pub effects: Effects,
     pub needs: Needs<'t>,
     job: Job<'t, 'j>,
@@ -86,6 +90,7 @@ impl<'t> Job<'t, '_> {
             function: id,
             locals: Vec::new(),
             inlining: 0,
+            inlined: 0,
             effects: Effects::default(),
             needs: Needs::default(),
             job: self,
@@ -105,6 +110,11 @@ impl<'t> Job<'t, '_> {
         emitter.builder.finalize(self.target);
         emitter.needs
     }
+}
+
+/// Whether a function's body is left to the interpreter, as it would take seconds to compile.
+fn is_huge(body: &Node) -> bool {
+    body.own_parts().nth(MAX_NODES).is_some()
 }
 
 /// How a value of this type is held in a register.
@@ -127,7 +137,7 @@ impl<'t> Emitter<'t, '_> {
         }
         let depth = function.recursive.then(|| self.go_deeper());
         let mark = self.mark();
-        let result = self.value(&function.body);
+        let result = if is_huge(&function.body) { self.interpret(&function.body) } else { self.value(&function.body) };
         let result = self.cast(result, I64);
         if function.result.is_scalar() && self.effects.allocations > 0 {
             self.release(mark);

@@ -29,10 +29,11 @@ pub fn function(id: FunctionId) -> usize {
 }
 
 fn sites(theory: &Theory) -> impl Iterator<Item = &Node> {
-    let nodes = theory.functions.iter().flat_map(|function| function.body.descendants());
-    nodes.filter(|node| {
+    let bodies = || theory.functions.iter().map(|function| &function.body);
+    let steps = bodies().flat_map(Node::descendants).filter(|node| {
         matches!(node.kind, Kind::Apply(_) | Kind::Ask(..) | Kind::Query(_) | Kind::Instance(_) | Kind::Draw(_))
-    })
+    });
+    steps.chain(bodies())
 }
 
 /// For the address of each node that compiled code may hand over, its place in the table.

@@ -13,6 +13,9 @@ use crate::theory::{Category, Kind, Node, Primitive, Question, Record, Type, Var
 /// The most fields that a record may have for its position to be worked out in line.
 const MAX_DIGITS: usize = 5;
 
+/// A list with more elements than this is made as they come, so that they do not all compete for registers.
+const LONG_LIST: usize = 32;
+
 /// The condition codes of a comparison: for signed integers, and for floats.
 fn conditions(primitive: Primitive) -> Option<(IntCC, FloatCC)> {
     Some(match primitive {
@@ -39,6 +42,12 @@ impl<'t> Emitter<'t, '_> {
             }
             (_, Type::Record(record)) if conditions(primitive).is_some() && record.types().all(Type::is_scalar) => {
                 self.compare_records(primitive, record, node)
+            }
+            (Primitive::List, _) if node.args.len() > LONG_LIST => {
+                let zero = self.int(0);
+                let start = self.helper(Helper::Pending, zero, zero);
+                node.args.iter().for_each(|element| self.push(element));
+                self.collect(start)
             }
             _ => {
                 let args = self.values(&node.args);

@@ -252,7 +252,10 @@ impl Machine<'_> {
         let facts = self.allocate_zeroed(TABLES + count)?;
         // For each variable, the length of its table, and whether it needs a new one.
         let mut shapes = SmallVec::<[(usize, bool); 16]>::from_elem((0, false), count);
-        let (entries, wholes): (Key, Key) = parts.iter().copied().partition(|&part| self.load(part, IS_ENTRY) == 1);
+        let (mut entries, mut wholes) = (Key::with_capacity(parts.len()), Key::new());
+        parts
+            .iter()
+            .for_each(|&part| if self.load(part, IS_ENTRY) == 1 { entries.push(part) } else { wholes.push(part) });
         for (&whole, variable) in itertools::iproduct!(&wholes, 0..count) {
             if let length @ 1.. = self.table(whole, variable).len() {
                 shapes[variable] = (shapes[variable].0.max(length), shapes[variable].0 > 0);
@@ -301,6 +304,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline]
     fn insert(&mut self, facts: Word, address: Word) -> Run<()> {
         if address == 0 {
             return Ok(());
@@ -312,6 +316,11 @@ impl Machine<'_> {
             self.heap[place] = address;
             return Ok(());
         }
+        self.merge_entry(place, address)
+    }
+
+    /// With the one that is at `place` already.
+    fn merge_entry(&mut self, place: usize, address: Word) -> Run<()> {
         let (old, new) = (self.entry_at(self.heap[place]), self.entry_at(address));
         let ty = &self.theory.variable(new.variable).ty;
         let ends = |values: &[Word]| (values[0] as i64, values[values.len() - 1] as i64);
@@ -329,26 +338,30 @@ impl Machine<'_> {
             return Err(Fault::mistake(format!("`{old}` and `{new}` conflict: they cannot both hold")));
         }
         let left = self.left(&both)?;
-        self.heap[place] = self.write_entry(new.variable, number, &self.arguments(new), left, old.set || new.set)?;
+        self.heap[place] =
+            self.write_entry(new.variable, self.number_of(new), &self.arguments(new), left, old.set || new.set)?;
         Ok(())
     }
 
     pub(super) fn put_facts(&mut self, facts: &[Fact]) -> Run<Word> {
         let mut entries = Vec::with_capacity(facts.len());
-        for fact in facts {
-            let id = self.theory.variable_id(fact.variable).expect("facts are read against the theory's variables");
+        let mut args = Key::new();
+        for alike in facts.chunk_by(|a, b| a.variable == b.variable) {
+            let id = self.theory.variable_id(alike[0].variable).expect("facts are read against the theory's variables");
             let variable = self.theory.variable(id);
-            let mut args = Key::new();
-            for (value, (_, ty)) in fact.arguments.iter().zip(&variable.parameters) {
-                args.push(self.put(value, ty)?);
+            for fact in alike {
+                args.clear();
+                for (value, (_, ty)) in fact.arguments.iter().zip(&variable.parameters) {
+                    args.push(self.put(value, ty)?);
+                }
+                let (question, operand) = match &fact.constraint {
+                    Constraint::Equals(value) => (Question::Equals, self.put(value, &variable.ty)?),
+                    Constraint::Set(value) => (Question::Set, self.put(value, &variable.ty)?),
+                    Constraint::Among(values) => (Question::Among, self.put_list(values, &variable.ty)?),
+                };
+                let number = self.number(id, &args)?;
+                entries.push(self.state(question, id, number, &args, operand)?);
             }
-            let (question, operand) = match &fact.constraint {
-                Constraint::Equals(value) => (Question::Equals, self.put(value, &variable.ty)?),
-                Constraint::Set(value) => (Question::Set, self.put(value, &variable.ty)?),
-                Constraint::Among(values) => (Question::Among, self.put_list(values, &variable.ty)?),
-            };
-            args.push(operand);
-            entries.push(self.ask(question, id, &args)?);
         }
         self.combine(&entries)
     }

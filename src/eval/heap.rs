@@ -57,18 +57,25 @@ impl Machine<'_> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn allocate(&mut self, words: usize) -> Run<usize> {
         let start = self.registers.top as usize;
         let end = start.saturating_add(words);
         if end > self.heap.len() {
-            self.check_memory(words)?;
-            let size = end.max(self.heap.len() + self.heap.len() / 4).max(4096);
-            self.heap.try_reserve_exact(size - self.heap.len()).map_err(|_| self.out_of_memory())?;
-            self.heap.resize(size, 0);
-            self.registers.heap = self.heap.as_mut_ptr().expose_provenance();
+            self.grow(words, end)?;
         }
         self.registers.top = end as u64;
         Ok(start)
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize, end: usize) -> Run<()> {
+        self.check_memory(more)?;
+        let size = end.max(self.heap.len() + self.heap.len() / 4).max(4096);
+        self.heap.try_reserve_exact(size - self.heap.len()).map_err(|_| self.out_of_memory())?;
+        self.heap.resize(size, 0);
+        self.registers.heap = self.heap.as_mut_ptr().expose_provenance();
+        Ok(())
     }
 
     pub(super) fn allocate_zeroed(&mut self, words: usize) -> Run<usize> {
@@ -123,6 +130,7 @@ impl Machine<'_> {
         &self.heap[list as usize + 1..][..self.load(list, 0) as usize]
     }
 
+    #[inline]
     pub(super) fn record(&mut self, fields: &[Word]) -> Run<Word> {
         let start = self.allocate(fields.len())?;
         self.heap[start..start + fields.len()].copy_from_slice(fields);
@@ -217,18 +225,22 @@ impl Machine<'_> {
     }
 
     /// Copies a value into the heap.
+    #[inline]
     pub(super) fn put(&mut self, value: &Value, ty: &Type) -> Run<Word> {
+        value.scalar().map_or_else(|| self.put_parts(value, ty), Ok)
+    }
+
+    fn put_parts(&mut self, value: &Value, ty: &Type) -> Run<Word> {
         match (value, ty) {
             (Value::Facts(facts), _) => self.put_facts(facts),
             (Value::Parts(parts), Type::Record(record)) => {
                 let start = self.allocate(parts.len())?;
                 for (at, (part, ty)) in parts.iter().zip(record.types()).enumerate() {
-                    self.heap[start + at] = if let Some(word) = part.scalar() { word } else { self.put(part, ty)? };
+                    self.heap[start + at] = self.put(part, ty)?;
                 }
                 Ok(start as Word)
             }
-            (Value::Parts(parts), _) => self.put_list(parts, ty.element()),
-            _ => Ok(value.scalar().expect("the other values are scalars")),
+            _ => self.put_list(value.parts(), ty.element()),
         }
     }
 

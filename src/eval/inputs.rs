@@ -2,7 +2,7 @@
 
 use super::{Cause, Fault, Machine, Run};
 use crate::syntax::{Diagnostic, Name, Span};
-use crate::theory::{Category, ConstId, RangeType, Type, Value, VariableId, Word};
+use crate::theory::{Category, ConstId, RangeType, Record, Type, Value, VariableId, Word};
 
 /// The ticks that a constant may take, however tight the budget for a decision.
 pub const SETUP_TICKS: u64 = 200_000_000;
@@ -133,24 +133,30 @@ impl Machine<'_> {
     }
 
     /// Extends the mixed-radix number `before` by a value of a finite type. `None` if it is out of range.
+    #[inline]
     pub(super) fn position(&self, before: u64, ty: &Type, word: Word) -> Option<u64> {
-        let digit = match ty {
-            Type::Record(record) => {
-                return record
-                    .types()
-                    .enumerate()
-                    .try_fold(before, |before, (at, ty)| self.position(before, ty, self.load(word, at)));
+        let (digit, radix) = match ty {
+            Type::Record(record) => return self.position_of_record(before, record, word),
+            Type::Range(range) => {
+                let at = self.globals.range(range);
+                (word.wrapping_sub(self.heap[at]), self.heap[at + 1])
             }
-            Type::Range(range) => word.wrapping_sub(self.heap[self.globals.range(range)]),
-            _ => word,
+            _ => (word, self.cardinality(ty)?),
         };
-        let radix = self.cardinality(ty).filter(|&radix| digit < radix)?;
-        before.checked_mul(radix)?.checked_add(digit)
+        before.checked_mul(radix).filter(|_| digit < radix)?.checked_add(digit)
+    }
+
+    fn position_of_record(&self, before: u64, record: &Record, address: Word) -> Option<u64> {
+        record
+            .types()
+            .zip(&self.heap[address as usize..])
+            .try_fold(before, |before, (ty, &field)| self.position(before, ty, field))
     }
 
     /// What is wrong, if some part of the value is outside its range.
     pub(super) fn outside(&mut self, ty: &Type, word: Word) -> Run<Option<String>> {
         match ty {
+            Type::Range(_) | Type::Record(_) if self.position(0, ty, word).is_some() => Ok(None),
             Type::Range(range) => {
                 let (low, high) = self.bounds(range)?;
                 Ok((!(low..=high).contains(&(word as i64)))
@@ -168,6 +174,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn check_within(
         &mut self,
         ty: &Type,

@@ -141,11 +141,10 @@ impl<'s> Server<'s> {
     }
 
     fn reply(&self, worker: &mut Worker, line: &Line, samplers: Option<&ThreadPool>) -> Reply {
-        let theory = &self.model.theory;
-        let situation = match line
-            .fields()
-            .and_then(|fields| theory.read_situation(Some(self.entry.function()), &fields, &self.settings))
-        {
+        let (theory, function) = (&self.model.theory, self.entry.function());
+        let slowly = || line.fields().and_then(|fields| theory.read_situation(Some(function), &fields, &self.settings));
+        let quickly = (!line.is_too_long()).then(|| theory.parse_situation(function, line.text, &self.settings));
+        let situation = match quickly.flatten().map_or_else(slowly, Ok) {
             Ok(situation) => situation,
             Err(mistake) => return Reply::Refusal(mistake),
         };

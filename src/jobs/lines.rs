@@ -25,9 +25,13 @@ pub fn lines<'l>(file: &'l str, first: usize, text: &'l str) -> impl Iterator<It
 }
 
 impl<'l> Line<'l> {
+    pub fn is_too_long(self) -> bool {
+        self.text.len() as u64 > MAX_LINE.0
+    }
+
     pub fn fields(self) -> Result<Map<'l>, Diagnostic> {
         const SHAPE: &str = "each line holds one whole JSON object";
-        if self.text.len() as u64 > MAX_LINE.0 {
+        if self.is_too_long() {
             return Err(Diagnostic::unplaced(format!("this line is over the limit of {MAX_LINE}")).hint(SHAPE));
         }
         match serde_json::from_str(self.text) {

@@ -75,7 +75,7 @@ impl Builder {
 
     fn span(&self, pair: &Pair<Rule>) -> Span {
         // A rule that ends in an absent option has taken in the space and comments after it.
-        let last = pair.clone().into_inner().last().filter(|_| pair.as_rule() != Rule::context);
+        let last = pair.clone().into_inner().next_back().filter(|_| pair.as_rule() != Rule::context);
         let own = self.span_of(pair.as_span().start()..pair.as_span().end());
         last.map_or(own, |last| own.to(self.span(&last)))
     }

@@ -103,12 +103,11 @@ impl Script {
                     return io.2.push(Diagnostic::new(span, format!("steps are nested more than {MAX_NESTING} deep")));
                 }
                 _ => {
-                    indents.retain(|&outer| outer < indent);
-                    let siblings = indents
-                        .iter()
-                        .fold(&mut self.steps, |steps, _| &mut steps.last_mut().expect("an indent is a step's").inside);
+                    indents.retain(|&(outer, _)| outer < indent);
+                    let siblings =
+                        indents.iter().fold(&mut self.steps, |steps, &(_, at): &(_, usize)| &mut steps[at].inside);
+                    indents.push((indent, siblings.len()));
                     siblings.push(step(pair, span));
-                    indents.push(indent);
                 }
             }
         }

@@ -138,6 +138,10 @@ fn examples(text: &str) {
         let (theory, decision) = (&model.theory, model.theory.decisions[0]);
         let mut machine = Machine::new(theory, None, limits());
         for line in (Text { name: "input".into(), text: text.into() }).lines() {
+            if let Ok(fields) = line.fields() {
+                let slowly = theory.read_situation(Some(decision.table), &fields, &Vec::new()).ok();
+                assert_eq!(theory.parse_situation(decision.table, line.text, &Vec::new()), slowly);
+            }
             let scored = line.fields().and_then(|fields| {
                 let Example { situation, label } = Example::read(theory, decision, &fields, &Vec::new())?;
                 for (value, (_, ty)) in situation.arguments.iter().zip(&theory.function(decision.table).parameters) {

@@ -80,3 +80,12 @@ fn a_long_loop_reuses_its_memory() {
         assert_eq!(machine.evaluate(function, &[]).unwrap().number(), 2_040_000.0);
     }
 }
+
+#[test]
+fn on_functions_too_large_to_compile_as_others_are() {
+    for count in [40, 300, 4000] {
+        let calls: Vec<_> = (0..count).map(|k| format!("half(n + {k})")).collect();
+        let mut model = model(&format!("fn half(k: Int) = k div 2  fn all(n: Int) = [{}]", calls.join(", ")));
+        assert_eq!(evaluate(&mut model, "sum(all(1))"), Ok((count * count / 4).into()));
+    }
+}

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::support::{Folder, PROGRAM, evaluate, execute, model};
+use crate::support::{Folder, PROGRAM, evaluate, execute, model, read};
 
 #[test]
 fn cells_that_only_look_like_numbers() {
@@ -77,4 +77,24 @@ fn shared_steps_are_not_written_out_again_and_again() {
 fn nearly_equal_is_not_equal() {
     let folder = Folder::with(&[("t.rules", "rule near: ?a ~= ?b => ?a == ?b")]);
     assert!(folder.run("check t.rules").refusal().contains("is false"));
+}
+
+#[test]
+fn an_indented_step_belongs_to_the_one_above_it_and_not_to_a_used_script() {
+    let (theory, outer) =
+        (read("domains/hearts/hearts.theory"), "expect(score(me, trick))\n  prob(wins(p, t)) => unfold_variable\n");
+    let (other, inner) =
+        ("expect(... + sum(...)) => drop_right_term\n", "    outcomes(card(q, t)) => equiprobable_outcomes\n");
+    let (split, whole) = (format!("{outer}use \"other.script\"\n{inner}"), format!("{outer}{inner}{other}"));
+    let folder = Folder::with(&[("t.theory", &theory), ("other.script", other), ("split", &split), ("whole", &whole)]);
+    assert_eq!(folder.run("derive t.theory --script split").ok(), folder.run("derive t.theory --script whole").ok());
+}
+
+#[test]
+fn a_header_of_letters_that_no_name_may_have() {
+    let folder = Folder::with(&[("t.csv", "Ⓐ x,\u{612}z,y\n1,5,6\n2,1,3\n7,2,9\n4,4,8\n")]);
+    assert_eq!(
+        folder.run("induce t.csv --target y --primitives add --json").json()["best"]["formula"],
+        "x + column_\u{612}z"
+    );
 }

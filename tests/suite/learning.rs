@@ -192,7 +192,8 @@ fn an_interrupt_keeps_the_frontier_so_far() {
         .current_dir(folder.path(""));
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
-    let is_caught = |line: &str| line.strip_prefix("SigCgt:\t").is_some_and(|mask| u64::from_str_radix(mask, 16).unwrap() & 2 != 0);
+    let is_caught =
+        |line: &str| line.strip_prefix("SigCgt:\t").is_some_and(|mask| u64::from_str_radix(mask, 16).unwrap() & 2 != 0);
     while !std::fs::read_to_string(&status).unwrap().lines().any(is_caught) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));

@@ -95,7 +95,7 @@ fn an_executable_goes_on_after_any_bad_situation() {
         "t.theory",
         "decide d(n: Int) = argmin(len(sorted(k..n)) + sum(j mod 2 for j in 1..-n) for k in 1..2)",
     )]);
-    let deep = format!("{{\"n\": 5, \"other\": {}{}}}", "[".repeat(200), "]".repeat(200));
+    let deep = format!("{{\"n\": {}{}}}", "[".repeat(200), "]".repeat(200));
     let long = format!("{{\"n\": 5, \"other\": \"{}\"}}", "x".repeat(17 << 20));
     let bad = ["{\"n\": true}", "{\"n\": 1000000000000}", "{\"n\": -1000000000000000}", "{\"n\":", &deep, &long];
     folder.write("in", bad.map(|line| format!("{line}\n{{\"n\": 5}}\n")).concat());

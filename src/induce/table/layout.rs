@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use csv::StringRecord;
 use itertools::Itertools;
+use pest::unicode::{XID_CONTINUE, XID_START};
 
 use super::cell::{is_missing, number};
 use super::limits::check_width;
@@ -114,12 +115,12 @@ pub struct Layout<'t> {
 /// A name for a column that the language accepts.
 pub fn identifier(header: &str) -> String {
     let name = header
-        .split(|c: char| !c.is_ascii_alphanumeric() && !c.is_alphabetic() && c != '_')
+        .split(|c: char| !(c.is_ascii_digit() || c == '_' || c.is_alphabetic() && XID_CONTINUE(c)))
         .filter(|part| !part.is_empty())
         .join("_");
     match name.chars().next() {
         None => "column".into(),
-        Some(first) if first.is_ascii_digit() => format!("column_{name}"),
+        Some(first) if first != '_' && !XID_START(first) => format!("column_{name}"),
         _ if is_reserved(&name) => name + "_",
         _ => name,
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Checker;
 use super::declare::Declarer;
@@ -13,13 +14,12 @@ use crate::theory::{Claim, Decision, FunctionId, Kind, Node, Primitive, Symbol, 
 pub const LABELS: [&str; 3] = ["good", "choice", "values"];
 
 /// The groups of definitions that reach each other, users after what they use, with whether each is a cycle.
-fn groups(definitions: &[&Definition], follow: impl Fn(&Definition) -> bool) -> Vec<(Vec<Name>, bool)> {
-    let followed: rustc_hash::FxHashSet<_> =
-        definitions.iter().filter(|used| follow(used)).map(|used| used.name).collect();
-    let mut graph = DiGraphMap::<Name, ()>::new();
-    for user in definitions {
+fn groups(uses: &[(&Definition, Vec<Name>)], follow: impl Fn(&Definition) -> bool) -> Vec<(Vec<Name>, bool)> {
+    let followed: FxHashSet<_> = uses.iter().filter(|used| follow(used.0)).map(|used| used.0.name).collect();
+    let mut graph = DiGraphMap::<Name, (), FxBuildHasher>::default();
+    for (user, used) in uses {
         graph.add_node(user.name);
-        graph.extend(user.body_uses().filter(|used| followed.contains(used)).map(|used| (user.name, used)));
+        graph.extend(used.iter().filter(|used| followed.contains(used)).map(|&used| (user.name, used)));
     }
     let is_cycle = |group: &[Name]| group.len() > 1 || graph.contains_edge(group[0], group[0]);
     kosaraju_scc(&graph).into_iter().map(|group| (group.clone(), is_cycle(&group))).collect()
@@ -58,7 +58,8 @@ impl Theory {
 impl Declarer<'_> {
     fn definitions(&mut self, items: &[Item]) {
         let places = self.theory.definitions.clone();
-        let definitions: Vec<_> = places.values().sorted().filter_map(|&index| items[index].definition()).collect();
+        let definitions = places.values().sorted().filter_map(|&index| items[index].definition());
+        let definitions = definitions.map(|own| (own, own.body_uses().collect())).collect_vec();
         for (number, (group, _)) in groups(&definitions, |_| true).into_iter().enumerate().filter(|group| group.1.1) {
             self.theory.cycles.extend(group.into_iter().map(|name| (name, number)));
         }

@@ -1,7 +1,9 @@
 //! Values and situations as data: JSON, or a program's own structs. Both come and go by serde, in the same shapes.
 
 mod read;
+mod serialised;
 mod shape;
+mod stream;
 mod write;
 
 pub use write::Typed;

@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json_borrow::Value as Parsed;
 use smallvec::SmallVec;
 
-use super::shape::{Fit, Form, Misfit, Scalar, Shape};
+use super::shape::{Datum, Fit, Form, Misfit, Scalar, Shape};
+use super::stream::fit_json;
 use super::{Inputs, Situation};
 use crate::syntax::{Diagnostic, Name, plural};
 use crate::theory::{Constraint, Fact, Function, FunctionId, Theory, Type, Value, Variable};
@@ -15,19 +16,13 @@ type Read<T> = Result<T, Diagnostic>;
 /// The most values of an enumeration that a message names.
 const NAMED_VALUES: usize = 20;
 
-/// The start of a datum as JSON, short enough for a message.
-fn brief<T: Serialize + ?Sized>(datum: &T) -> String {
-    let text = serde_json::to_string(datum).unwrap_or_else(|_| "something else".into());
-    if text.len() > 60 { format!("{}...", &text[..text.floor_char_boundary(57)]) } else { text }
-}
-
 impl Misfit {
     /// `other_shape` is given the datum in brief.
     #[cold]
-    fn of<T: Serialize + ?Sized>(self, datum: &T, other_shape: impl FnOnce(String) -> String) -> Misfit {
+    fn of(self, datum: &impl Datum, other_shape: impl FnOnce(String) -> String) -> Misfit {
         match self {
-            Misfit::OtherShape => Diagnostic::unplaced(other_shape(brief(datum))).into(),
-            Misfit::Lacks(name) => Diagnostic::unplaced(format!("{} lacks the field `{name}`", brief(datum))).into(),
+            Misfit::OtherShape => Diagnostic::unplaced(other_shape(datum.brief())).into(),
+            Misfit::Lacks(name) => Diagnostic::unplaced(format!("{} lacks the field `{name}`", datum.brief())).into(),
             inside => inside,
         }
     }
@@ -72,33 +67,39 @@ impl Theory {
         fields: &T,
         settings: &Inputs,
     ) -> Read<Situation> {
-        let function = function.map(|id| self.function(id));
-        let count = function.map_or(0, |function| function.parameters.len()) + self.inputs().count();
-        let situation = Question { theory: self, function, settings, read: SmallVec::from_elem(None, count) };
         let other_shape = |found| format!("a situation has its parts by name, and this is {found}");
-        Ok(situation.fit(fields).map_err(|misfit| misfit.of(fields, other_shape))?)
+        let read = Datum::fit(&mut { fields }, Question::new(self, function, settings));
+        Ok(read.map_err(|misfit| misfit.of(&fields, other_shape))?)
+    }
+
+    /// The same from JSON text, and faster. `None` if that is faulty.
+    pub fn parse_situation(&self, function: FunctionId, text: &str, settings: &Inputs) -> Option<Situation> {
+        fit_json(text, Question::new(self, Some(function), settings))
     }
 
     pub fn read_named<T: Serialize + ?Sized>(&self, name: &str, datum: &T, ty: &Type) -> Read<Value> {
-        Ok(self.fit_named(name, datum, ty)?)
+        Ok(self.fit_named(name, &mut { datum }, ty)?)
     }
 
     #[inline]
-    fn fit_named<T: Serialize + ?Sized>(&self, name: &str, datum: &T, ty: &Type) -> Fit<Value> {
+    fn fit_named(&self, name: &str, datum: &mut impl Datum, ty: &Type) -> Fit<Value> {
         self.fit(datum, ty).map_err(|misfit| misfit.inside(name))
     }
 
     #[inline]
-    fn fit<T: Serialize + ?Sized>(&self, datum: &T, ty: &Type) -> Fit<Value> {
-        let read = if ty.is_scalar() { ty.fit(datum) } else { self.fit_parts(datum, ty) };
+    fn fit(&self, datum: &mut impl Datum, ty: &Type) -> Fit<Value> {
+        let read = if ty.is_scalar() { datum.fit(ty) } else { self.fit_parts(datum, ty) };
         read.map_err(|misfit| misfit.of(datum, |found| format!("expected a value of type `{ty}`, found {found}")))
     }
 
-    fn fit_parts<T: Serialize + ?Sized>(&self, datum: &T, ty: &Type) -> Fit<Value> {
+    fn fit_parts(&self, datum: &mut impl Datum, ty: &Type) -> Fit<Value> {
         match ty {
-            Type::Record(record) => Fields { theory: self, fields: &record.fields, read: Vec::new() }.fit(datum),
-            Type::Facts => Facts { theory: self, read: Vec::new() }.fit(datum),
-            _ => List { theory: self, element: ty.element(), read: Vec::new() }.fit(datum),
+            Type::Record(record) => {
+                let fields = &record.fields;
+                datum.fit(Fields { theory: self, fields, read: Vec::with_capacity(fields.len()), early: Vec::new() })
+            }
+            Type::Facts => datum.fit(Facts { theory: self, read: Vec::new() }),
+            _ => datum.fit(List { theory: self, element: ty.element(), read: Vec::new() }),
         }
     }
 }
@@ -141,7 +142,7 @@ impl Shape for &Type {
 fn stranger(text: &str, ty: &Type, values: &[Name]) -> Diagnostic {
     let (named, more) =
         (values.iter().take(NAMED_VALUES).join(", "), if values.len() > NAMED_VALUES { ", ..." } else { "" });
-    Diagnostic::unplaced(format!("{} is not a `{ty}`: that is one of {named}{more}", brief(text)))
+    Diagnostic::unplaced(format!("{} is not a `{ty}`: that is one of {named}{more}", Datum::brief(&text)))
         .suggest(text, values.iter().map(|value| value.as_str()))
 }
 
@@ -160,7 +161,7 @@ impl Shape for List<'_> {
         self.read.reserve_exact(count);
     }
 
-    fn part<T: Serialize + ?Sized>(&mut self, _: usize, element: &T) -> Fit<()> {
+    fn part(&mut self, _: usize, element: &mut impl Datum) -> Fit<()> {
         self.theory.fit(element, self.element).map(|value| self.read.push(value))
     }
 
@@ -172,7 +173,9 @@ impl Shape for List<'_> {
 struct Fields<'t> {
     theory: &'t Theory,
     fields: &'t [(Name, Type)],
-    read: Vec<Option<Value>>,
+    /// The first fields, and those that came before their turn.
+    read: Vec<Value>,
+    early: Vec<(usize, Value)>,
 }
 
 impl Shape for Fields<'_> {
@@ -181,26 +184,28 @@ impl Shape for Fields<'_> {
     const FORM: Form = Form::Map;
 
     #[inline]
-    fn expect(&mut self, _: usize) {
-        self.read = self.fields.iter().map(|_| None).collect();
-    }
-
-    #[inline]
     fn number_of(&self, name: &str) -> Fit<Option<usize>> {
         Ok(self.fields.iter().position(|field| field.0.as_str() == name))
     }
 
     #[inline]
-    fn part<T: Serialize + ?Sized>(&mut self, number: usize, field: &T) -> Fit<()> {
+    fn part(&mut self, number: usize, field: &mut impl Datum) -> Fit<()> {
         let (name, ty) = &self.fields[number];
-        self.read[number] = Some(self.theory.fit_named(name.as_str(), field, ty)?);
+        match self.theory.fit_named(name.as_str(), field, ty)? {
+            value if number == self.read.len() => self.read.push(value),
+            value if number < self.read.len() => self.read[number] = value,
+            value => self.early.push((number, value)),
+        }
         Ok(())
     }
 
     #[inline]
-    fn end(self) -> Fit<Value> {
-        let given = self.read.into_iter().zip(self.fields).map(|(value, field)| value.ok_or(Misfit::Lacks(field.0)));
-        given.collect::<Fit<_>>().map(Value::Parts)
+    fn end(mut self) -> Fit<Value> {
+        while let Some((name, _)) = self.fields.get(self.read.len()) {
+            let at = self.early.iter().rposition(|early| early.0 == self.read.len()).ok_or(Misfit::Lacks(*name))?;
+            self.read.push(self.early.remove(at).1);
+        }
+        Ok(Value::Parts(self.read))
     }
 }
 
@@ -213,6 +218,12 @@ struct Question<'t> {
 }
 
 impl<'t> Question<'t> {
+    fn new(theory: &'t Theory, function: Option<FunctionId>, settings: &'t Inputs) -> Self {
+        let question =
+            Question { theory, function: function.map(|id| theory.function(id)), settings, read: SmallVec::new() };
+        Question { read: question.parts().map(|_| None).collect(), ..question }
+    }
+
     fn parameters(&self) -> &'t [(Name, Type)] {
         self.function.map_or(&[], |function| &function.parameters)
     }
@@ -237,7 +248,7 @@ impl Shape for Question<'_> {
     }
 
     /// A parameter may have the name of an input, and then the field is both.
-    fn part<T: Serialize + ?Sized>(&mut self, first: usize, datum: &T) -> Fit<()> {
+    fn part(&mut self, first: usize, datum: &mut impl Datum) -> Fit<()> {
         let name = self.parts().nth(first).map(|part| part.0);
         for (number, (name, ty)) in self.parts().enumerate().filter(|(_, part)| Some(part.0) == name) {
             self.read[number] = Some(self.theory.fit_named(name.as_str(), datum, ty)?);
@@ -283,10 +294,9 @@ impl Shape for Facts<'_> {
         })
     }
 
-    fn part<T: Serialize + ?Sized>(&mut self, number: usize, rows: &T) -> Fit<()> {
+    fn part(&mut self, number: usize, rows: &mut impl Datum) -> Fit<()> {
         let variable = &self.theory.variables[number];
-        Rows { theory: self.theory, variable, read: &mut self.read }
-            .fit(rows)
+        rows.fit(Rows { theory: self.theory, variable, read: &mut self.read })
             .map_err(|own| misshapen(own, variable, rows))
     }
 
@@ -295,7 +305,7 @@ impl Shape for Facts<'_> {
     }
 }
 
-fn misshapen<T: Serialize + ?Sized>(misfit: Misfit, variable: &Variable, datum: &T) -> Misfit {
+fn misshapen(misfit: Misfit, variable: &Variable, datum: &impl Datum) -> Misfit {
     let (name, arguments) = (variable.name, plural(variable.parameters.len(), "argument"));
     misfit
         .of(datum, |found| format!("`{name}` takes a list of rows, each {arguments} and then the value; found {found}"))
@@ -316,10 +326,10 @@ impl Shape for Rows<'_> {
         self.read.reserve(count);
     }
 
-    fn part<T: Serialize + ?Sized>(&mut self, _: usize, row: &T) -> Fit<()> {
+    fn part(&mut self, _: usize, row: &mut impl Datum) -> Fit<()> {
         let Rows { theory, variable, .. } = *self;
         let cells = Row { theory, variable, length: None, read: Vec::with_capacity(variable.parameters.len() + 1) };
-        self.read.push(cells.fit(row).map_err(|misfit| misshapen(misfit, variable, row))?);
+        self.read.push(row.fit(cells).map_err(|misfit| misshapen(misfit, variable, row))?);
         Ok(())
     }
 
@@ -343,11 +353,11 @@ impl Shape for Row<'_> {
 
     #[inline]
     fn expect(&mut self, count: usize) {
-        self.length = Some(count).filter(|&count| count > 0);
+        self.length = Some(count);
     }
 
     #[inline]
-    fn part<T: Serialize + ?Sized>(&mut self, number: usize, cell: &T) -> Fit<()> {
+    fn part(&mut self, number: usize, cell: &mut impl Datum) -> Fit<()> {
         let Variable { name, parameters, ty, .. } = self.variable;
         // A row of the wrong length is told as that, and not as a cell of the wrong type.
         if self.length.is_some_and(|length| length != parameters.len() + 1) {

@@ -1,6 +1,4 @@
-//! Takes serde's many kinds of data down to three: scalars, lists and maps.
-
-use serde::ser::{self, Impossible, Serialize};
+//! Data as scalars, lists and maps, whatever they come from.
 
 use crate::syntax::{Diagnostic, Name};
 
@@ -19,12 +17,6 @@ pub type Fit<T> = Result<T, Misfit>;
 impl From<Diagnostic> for Misfit {
     fn from(mistake: Diagnostic) -> Self {
         Misfit::Inside(Box::new(mistake))
-    }
-}
-
-impl ser::Error for Misfit {
-    fn custom<T: std::fmt::Display>(message: T) -> Self {
-        Diagnostic::unplaced(message.to_string()).into()
     }
 }
 
@@ -55,7 +47,7 @@ pub trait Shape: Sized {
         Err(Misfit::OtherShape)
     }
 
-    /// Hears how many parts there will be.
+    /// May hear how many parts there will be.
     fn expect(&mut self, _: usize) {}
 
     /// The number of a map's field, or `None` to pass over it.
@@ -64,22 +56,25 @@ pub trait Shape: Sized {
     }
 
     /// Takes the element or the field with this number.
-    fn part<T: Serialize + ?Sized>(&mut self, _: usize, _: &T) -> Fit<()> {
+    fn part(&mut self, _: usize, _: &mut impl Datum) -> Fit<()> {
         Err(Misfit::OtherShape)
     }
 
     fn end(self) -> Fit<Self::Read> {
         Err(Misfit::OtherShape)
     }
+}
 
-    #[inline]
-    fn fit<T: Serialize + ?Sized>(self, datum: &T) -> Fit<Self::Read> {
-        datum.serialize(Fitting { shape: self, next: Some(0) })
-    }
+/// Something to read.
+pub trait Datum {
+    fn fit<S: Shape>(&mut self, shape: S) -> Fit<S::Read>;
+
+    /// Its start as JSON, short enough for a message.
+    fn brief(&self) -> String;
 }
 
 /// The key of a map, as the number that its shape gives it.
-struct Key<'k>(&'k dyn Fn(&str) -> Fit<Option<usize>>);
+pub struct Key<'k>(pub &'k dyn Fn(&str) -> Fit<Option<usize>>);
 
 impl Shape for Key<'_> {
     type Read = Option<usize>;
@@ -89,162 +84,5 @@ impl Shape for Key<'_> {
     #[inline]
     fn scalar(self, key: Scalar) -> Fit<Self::Read> {
         if let Scalar::Text(name) = key { self.0(name) } else { Ok(None) }
-    }
-}
-
-struct Fitting<S> {
-    shape: S,
-    /// The number of the part to come.
-    next: Option<usize>,
-}
-
-impl<S: Shape> Fitting<S> {
-    #[inline]
-    fn open(mut self, form: Form, length: Option<usize>) -> Fit<Self> {
-        self.shape.expect(length.unwrap_or(0));
-        if S::FORM == form { Ok(self) } else { Err(Misfit::OtherShape) }
-    }
-
-    #[inline]
-    fn part<T: Serialize + ?Sized>(&mut self, datum: &T) -> Fit<()> {
-        let Some(number) = self.next else { return Ok(()) };
-        self.next = Some(number + 1);
-        self.shape.part(number, datum)
-    }
-}
-
-macro_rules! scalars {
-    ($($method:ident($($value:ident: $ty:ty),*) => $scalar:expr;)*) => {$(
-        #[inline]
-        fn $method(self, $($value: $ty),*) -> Fit<S::Read> {
-            self.shape.scalar($scalar)
-        }
-    )*};
-}
-
-impl<S: Shape> ser::Serializer for Fitting<S> {
-    type Ok = S::Read;
-    type Error = Misfit;
-    type SerializeSeq = Self;
-    type SerializeTuple = Self;
-    type SerializeTupleStruct = Self;
-    type SerializeMap = Self;
-    type SerializeStruct = Self;
-    type SerializeTupleVariant = Impossible<S::Read, Misfit>;
-    type SerializeStructVariant = Impossible<S::Read, Misfit>;
-
-    scalars! {
-        serialize_bool(truth: bool) => Scalar::Bool(truth);
-        serialize_i8(int: i8) => Scalar::Int(int.into());
-        serialize_i16(int: i16) => Scalar::Int(int.into());
-        serialize_i32(int: i32) => Scalar::Int(int.into());
-        serialize_i64(int: i64) => Scalar::Int(int);
-        serialize_u8(int: u8) => Scalar::Int(int.into());
-        serialize_u16(int: u16) => Scalar::Int(int.into());
-        serialize_u32(int: u32) => Scalar::Int(int.into());
-        serialize_u64(natural: u64) => Scalar::Natural(natural);
-        serialize_f32(number: f32) => Scalar::Real(number.into());
-        serialize_f64(number: f64) => Scalar::Real(number);
-        serialize_char(letter: char) => Scalar::Text(letter.encode_utf8(&mut [0; 4]));
-        serialize_str(text: &str) => Scalar::Text(text);
-        serialize_none() => Scalar::Nothing;
-        serialize_unit() => Scalar::Nothing;
-        serialize_unit_struct(_name: &'static str) => Scalar::Nothing;
-        serialize_unit_variant(_name: &'static str, _index: u32, variant: &'static str) => Scalar::Text(variant);
-    }
-
-    fn serialize_bytes(self, bytes: &[u8]) -> Fit<S::Read> {
-        self.collect_seq(bytes)
-    }
-
-    fn serialize_some<T: Serialize + ?Sized>(self, inner: &T) -> Fit<S::Read> {
-        inner.serialize(self)
-    }
-
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, inner: &T) -> Fit<S::Read> {
-        inner.serialize(self)
-    }
-
-    #[inline]
-    fn serialize_seq(self, length: Option<usize>) -> Fit<Self> {
-        self.open(Form::List, length)
-    }
-
-    #[inline]
-    fn serialize_tuple(self, length: usize) -> Fit<Self> {
-        self.open(Form::List, Some(length))
-    }
-
-    fn serialize_tuple_struct(self, _: &str, length: usize) -> Fit<Self> {
-        self.open(Form::List, Some(length))
-    }
-
-    #[inline]
-    fn serialize_map(self, length: Option<usize>) -> Fit<Self> {
-        self.open(Form::Map, length)
-    }
-
-    #[inline]
-    fn serialize_struct(self, _: &str, length: usize) -> Fit<Self> {
-        self.open(Form::Map, Some(length))
-    }
-
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, _: &str, _: &T) -> Fit<S::Read> {
-        Err(Misfit::OtherShape)
-    }
-
-    fn serialize_tuple_variant(self, _: &str, _: u32, _: &str, _: usize) -> Fit<Self::SerializeTupleVariant> {
-        Err(Misfit::OtherShape)
-    }
-
-    fn serialize_struct_variant(self, _: &str, _: u32, _: &str, _: usize) -> Fit<Self::SerializeStructVariant> {
-        Err(Misfit::OtherShape)
-    }
-}
-
-macro_rules! compounds {
-    ($($kind:ident { $($methods:tt)* })*) => {$(
-        impl<S: Shape> ser::$kind for Fitting<S> {
-            type Ok = S::Read;
-            type Error = Misfit;
-
-            $($methods)*
-
-            #[inline]
-            fn end(self) -> Fit<S::Read> {
-                self.shape.end()
-            }
-        }
-    )*};
-}
-
-macro_rules! next_part {
-    ($method:ident) => {
-        #[inline]
-        fn $method<T: Serialize + ?Sized>(&mut self, datum: &T) -> Fit<()> {
-            self.part(datum)
-        }
-    };
-}
-
-compounds! {
-    SerializeSeq { next_part!(serialize_element); }
-    SerializeTuple { next_part!(serialize_element); }
-    SerializeTupleStruct { next_part!(serialize_field); }
-    SerializeMap {
-        #[inline]
-        fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Fit<()> {
-            self.next = Key(&|name| self.shape.number_of(name)).fit(key)?;
-            Ok(())
-        }
-
-        next_part!(serialize_value);
-    }
-    SerializeStruct {
-        #[inline]
-        fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, datum: &T) -> Fit<()> {
-            self.next = self.shape.number_of(name)?;
-            self.part(datum)
-        }
     }
 }
