@@ -7,7 +7,6 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Verdict, say};
-use crate::Error;
 use crate::compile::{Code, Meter};
 use crate::eval::Machine;
 use crate::jobs::{Model, Options, Timer, roots};
@@ -35,14 +34,13 @@ pub fn sample(path: &Path, text: &str, count: u64, options: &Options) -> Verdict
         let mut worker =
             workers[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
         let ((timer, machine), mut lines) = (&mut *worker, Vec::new());
-        for number in first..count.min(first.saturating_add(RUN)) {
+        timer.start();
+        let drawn = machine.draws(function, &settings, first..count.min(first.saturating_add(RUN)), |value| {
             timer.start();
-            let value =
-                machine.sample(function, &settings, number).map_err(|fault| model.error(timer.explain(*fault)))?;
             serde_json::to_writer(&mut lines, &theory.typed(&value, ty)).expect("every value has a form in JSON");
             lines.push(b'\n');
-        }
-        Ok::<_, Error>(lines)
+        });
+        drawn.map(|()| lines).map_err(|fault| model.error(timer.explain(*fault)))
     };
     for firsts in &(0..count).step_by(RUN as usize).chunks(RUNS) {
         let firsts = firsts.collect_vec();

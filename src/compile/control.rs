@@ -36,7 +36,7 @@ struct Reduction<'t> {
 }
 
 /// A query; or a draw that does not work out its list, since that is a range or is dealt from.
-fn is_interpreted(node: &Node) -> bool {
+pub fn is_interpreted(node: &Node) -> bool {
     match node.kind {
         Kind::Draw(Distribution::Uniform) => node.args[0].as_range().is_some(),
         _ => matches!(node.kind, Kind::Query(_) | Kind::Draw(Distribution::Shuffle)),

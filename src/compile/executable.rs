@@ -38,7 +38,7 @@ impl Payload {
 
     /// The bytes of an executable, given those of this program.
     pub fn add_to(&self, program: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
-        let section = postcard::to_extend(self, Vec::new()).map_err(failure)?.into_iter().chain(signature()).collect();
+        let section = [postcard::to_vec(self).map_err(failure)?, signature()].concat();
         let mut executable = Vec::new();
         let written = if libsui::utils::is_macho(&program) {
             libsui::Macho::from(program)

@@ -25,6 +25,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+pub use control::is_interpreted;
 pub use executable::Payload;
 pub use lazy::Lazy;
 

@@ -188,7 +188,7 @@ impl Replay<'_, '_> {
     ) -> Result<Pick, Diagnostic> {
         let pick = match operator.rule.as_str() {
             RECUR => above.contains(&site).then_some(Pick::Recur),
-            AS_WRITTEN => Some(Pick::Version(0)).filter(|_| !self.table.versions(site).is_empty()),
+            AS_WRITTEN => (!self.table.versions(site).is_empty()).then_some(Pick::Version(0)),
             _ => self.table.version_by(site, operator).map(Pick::Version),
         };
         pick.ok_or_else(|| {

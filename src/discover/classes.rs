@@ -54,8 +54,8 @@ pub struct Listing<'l, 'e> {
     limits: &'l Limits,
     classes: Vec<Class>,
     /// The classes by a hash of all their values, and of those on the key rows.
-    by_values: FxHashMap<u64, SmallVec<[usize; 2]>>,
-    buckets: FxHashMap<u64, SmallVec<[usize; 2]>>,
+    by_values: FxHashMap<u64, SmallVec<usize, 2>>,
+    buckets: FxHashMap<u64, SmallVec<usize, 2>>,
     equations: Vec<Equation>,
     pub count: usize,
 }
@@ -137,7 +137,7 @@ impl<'l, 'e> Listing<'l, 'e> {
         {
             return None;
         }
-        let values: SmallVec<[_; 4]> = classes().map(|class| &class.values[..]).collect();
+        let values: SmallVec<_, 4> = classes().map(|class| &class.values[..]).collect();
         if look_up {
             let key = self.key(
                 language.operators[operator].result,

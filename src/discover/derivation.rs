@@ -23,7 +23,7 @@ const BATCH: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Node {
     head: Head,
-    operands: SmallVec<[Id; 2]>,
+    operands: SmallVec<Id, 2>,
 }
 
 impl egg::Language for Node {

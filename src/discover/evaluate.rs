@@ -105,7 +105,7 @@ impl<'e> Evaluator<'e> {
                             operand[row]
                                 .filter(|&word| bounds.is_none_or(|(low, high)| (low..=high).contains(&(word as i64))))
                         };
-                        call(&operands.iter().zip(&operator.bounds).map(within).collect::<Option<SmallVec<[_; 4]>>>()?)
+                        call(&operands.iter().zip(&operator.bounds).map(within).collect::<Option<SmallVec<_, 4>>>()?)
                     };
                     values = (0..count).map(&mut value).collect();
                 });

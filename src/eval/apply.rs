@@ -61,7 +61,7 @@ impl Machine<'_> {
             }
             Primitive::Lowest | Primitive::Highest => {
                 let mut ranked: Vec<_> =
-                    self.items(args[0]).chunks_exact(2).map(|row| (row[0], row[1])).enumerate().collect();
+                    self.items(args[0]).as_chunks::<2>().0.iter().map(|row| (row[0], row[1])).enumerate().collect();
                 // The sort is stable, and of options that tie the first are kept.
                 let is_reversed = primitive == Primitive::Highest;
                 if is_reversed {
@@ -99,7 +99,7 @@ impl Machine<'_> {
         let place = start + 1..start + 1 + count;
         match primitive {
             Primitive::Sorted => {
-                let mut items = smallvec::SmallVec::<[Word; 32]>::from_slice(&self.heap[place.clone()]);
+                let mut items = smallvec::SmallVec::<Word, 32>::from(&self.heap[place.clone()]);
                 self.sort(&mut items, element, |&item| item);
                 self.heap[place].copy_from_slice(&items);
             }

@@ -1,5 +1,7 @@
 //! The ways into a machine: evaluating an expression, and making a decision.
 
+use std::ops::Range;
+
 use super::{Clock, Key, Machine, Run};
 use crate::syntax::{Name, Span};
 use crate::theory::{Decision, FunctionId, Situation, Value, Word};
@@ -48,15 +50,27 @@ impl Machine<'_> {
         self.call(function, &args)
     }
 
-    /// Draw number `number` of a random expression.
+    /// Gives `take` the draws of a random expression that have these numbers.
+    pub fn draws(
+        &mut self,
+        function: FunctionId,
+        inputs: &[(Name, Value)],
+        numbers: Range<u64>,
+        mut take: impl FnMut(Value),
+    ) -> Run<()> {
+        self.afresh(inputs, |machine| machine.draw_body(function, numbers, &mut take))
+    }
+
     pub fn sample(&mut self, function: FunctionId, inputs: &[(Name, Value)], number: u64) -> Run<Value> {
-        self.afresh(inputs, |machine| machine.draw_body(function, number))
+        let mut drawn = None;
+        self.draws(function, inputs, number..number + 1, |value| drawn = Some(value))?;
+        Ok(drawn.expect("a draw that fails is an error"))
     }
 
     pub fn decide(&mut self, decision: Decision, situation: &Situation) -> Run<Answer> {
         self.with_table(decision, situation, |machine, table, best| {
             let (option, value) = machine.theory.table_types(decision);
-            let rows = table.chunks_exact(2);
+            let rows = table.as_chunks::<2>().0.iter();
             let (options, values) = rows.map(|row| (machine.take(row[0], option), machine.take(row[1], value))).unzip();
             Answer { options, values, best }
         })

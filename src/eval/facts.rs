@@ -147,7 +147,7 @@ impl Machine<'_> {
 
     pub(super) fn arguments(&self, entry: Entry) -> Key {
         let count = self.theory.variable(entry.variable).parameters.len();
-        Key::from_slice(&self.heap[entry.address as usize + ARGUMENTS..][..count])
+        Key::from(&self.heap[entry.address as usize + ARGUMENTS..][..count])
     }
 
     /// The values that an entry leaves, sorted.
@@ -251,7 +251,7 @@ impl Machine<'_> {
         let count = self.theory.variables.len();
         let facts = self.allocate_zeroed(TABLES + count)?;
         // For each variable, the length of its table, and whether it needs a new one.
-        let mut shapes = SmallVec::<[(usize, bool); 16]>::from_elem((0, false), count);
+        let mut shapes: SmallVec<(usize, bool), 16> = smallvec::from_elem((0, false), count);
         let (mut entries, mut wholes) = (Key::with_capacity(parts.len()), Key::new());
         parts
             .iter()

@@ -41,7 +41,7 @@ pub const MAX_DEPTH: u64 = 50_000;
 pub type Run<T> = Result<T, Box<Fault>>;
 
 /// A value's scalars in a row, as a key that does not depend on where the value lies.
-type Key = SmallVec<[Word; 8]>;
+type Key = SmallVec<Word, 8>;
 
 /// Ticks, by [`Category`].
 pub type Clock = [u64; Category::COUNT];

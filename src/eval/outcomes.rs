@@ -13,7 +13,7 @@ type Outcomes = Vec<(Word, f64)>;
 impl Machine<'_> {
     /// Applies one of the primitives that make outcomes, whose values have type `ty`, from a list.
     pub(super) fn make_outcomes(&mut self, primitive: Primitive, ty: &Type, operand: Word) -> Run<Word> {
-        let pairs = |table| self.items(table).chunks_exact(2).map(|pair| (pair[0], pair[1]));
+        let pairs = |table| self.items(table).as_chunks::<2>().0.iter().map(|pair| (pair[0], pair[1]));
         let mut outcomes: Outcomes = match primitive {
             Primitive::Evenly => normalised(self.items(operand).iter().map(|&value| (value, 1.0)).collect())?,
             Primitive::Shares => {
@@ -64,7 +64,7 @@ impl Machine<'_> {
         }
         self.tick(Category::Lists, outcomes.len());
         let start = self.allocate(2 * outcomes.len())?;
-        for (place, &(value, chance)) in self.heap[start..].chunks_exact_mut(2).zip(outcomes) {
+        for (place, &(value, chance)) in self.heap[start..].as_chunks_mut::<2>().0.iter_mut().zip(outcomes) {
             place.copy_from_slice(&[value, from_real(chance)]);
         }
         self.list((0..outcomes.len()).map(|index| (start + 2 * index) as Word))

@@ -3,14 +3,15 @@
 use super::estimate::{Estimate, Estimator};
 use super::{Model, Options, Timer};
 use crate::Error;
-use crate::compile::{Code, Lazy, Meter};
+use crate::compile::{Code, Lazy, Meter, is_interpreted};
 use crate::eval::{Machine, Native};
 use crate::syntax::Diagnostic;
 use crate::theory::{FunctionId, Theory, Value};
 
 /// What to compile in order to run `functions`.
 pub fn roots(theory: &Theory, functions: &[FunctionId], may_sample: bool) -> Vec<FunctionId> {
-    functions.iter().copied().chain(theory.definitions_of_variables().filter(|_| may_sample)).collect()
+    let gains = |id: &FunctionId| may_sample && !is_interpreted(&theory.function(*id).body);
+    functions.iter().copied().chain(theory.definitions_of_variables().filter(gains)).collect()
 }
 
 /// `None` under `--interpret`.

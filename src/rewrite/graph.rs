@@ -56,7 +56,7 @@ impl<'a> Graph<'a> {
             }
             _ => {}
         }
-        let children: SmallVec<[Id; 4]> = term.args().iter().map(|arg| self.add(arg)).collect();
+        let children: SmallVec<Id, 4> = term.args().iter().map(|arg| self.add(arg)).collect();
         encode(term.op(), &children, false, |node| self.graph.add_uncanonical(node))
     }
 

@@ -9,7 +9,7 @@ use crate::syntax::{Expr, Op};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ENode {
     pub op: Op,
-    pub children: SmallVec<[Id; 3]>,
+    pub children: SmallVec<Id, 3>,
 }
 
 impl Language for ENode {

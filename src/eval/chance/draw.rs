@@ -127,7 +127,7 @@ impl<'t> Machine<'t> {
                 *outcomes = from_logs(counts, |k| times_log(k, mean) - log_factorial(k));
             }
             Distribution::Weighted => {
-                outcomes.extend(self.items(args[0]).chunks_exact(2).map(|pair| (pair[0], real(pair[1]))))
+                outcomes.extend(self.items(args[0]).as_chunks::<2>().0.iter().map(|pair| (pair[0], real(pair[1]))))
             }
             Distribution::Uniform | Distribution::Shuffle => {
                 let runs = self.items(args[0]).chunk_by(|a, b| a == b);

@@ -50,7 +50,7 @@ impl<'t> Machine<'t> {
     /// The facts, with an entry for each test such as `x == 3` or `not y`, so that a draw can be made to pass it. Every
     /// world that the tests let through agrees with them.
     pub(super) fn implied_facts(&mut self, givens: &Givens<'t>) -> Run<Word> {
-        let mut parts = Key::from_slice(&[givens.facts]);
+        let mut parts = Key::from([givens.facts]);
         let mut tests = givens
             .filters
             .iter()

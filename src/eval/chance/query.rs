@@ -29,7 +29,7 @@ impl Verdict {
 impl<'t> Machine<'t> {
     pub(in crate::eval) fn answer(&mut self, query: &'t Query, node: &'t Node) -> Run<Word> {
         let capture = self.capture(node);
-        let mut key = Key::from_slice(&[!(address(node) as Word)]);
+        let mut key = Key::from([!(address(node) as Word)]);
         capture.locals.iter().for_each(|&(slot, ty)| self.flatten(ty, self.locals[self.frame + slot], &mut key));
         self.tick(Category::Lookups, 1);
         if let Some(word) = self.memo.get(&key) {

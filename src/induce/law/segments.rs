@@ -28,7 +28,7 @@ impl Running {
 
     /// Takes in a row, and returns the bits of all so far.
     fn push(&mut self, row: &[f64]) -> f64 {
-        let mut row = smallvec::SmallVec::<[f64; 32]>::from_slice(row);
+        let mut row = smallvec::SmallVec::<f64, 32>::from(row);
         for (at, own) in self.triangle.iter_mut().enumerate() {
             let length = (own[at] * own[at] + row[at] * row[at]).sqrt();
             if length > 0.0 {

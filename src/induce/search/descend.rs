@@ -291,8 +291,8 @@ impl<'d, D: Domain> Descent<'d, D> {
     }
 
     /// The key of each combination of cells that the goal touches, if there are few enough.
-    fn keys(&mut self, goal: &[D::Goal], coarseness: u32) -> Option<SmallVec<[u64; MAX_PROBES as usize]>> {
-        let mut keys = SmallVec::from_slice(&[0]);
+    fn keys(&mut self, goal: &[D::Goal], coarseness: u32) -> Option<SmallVec<u64, { MAX_PROBES as usize }>> {
+        let mut keys = SmallVec::from([0]);
         for &lane in goal {
             let ((first, more), count) = (D::cells(lane, coarseness), keys.len());
             if more >= MAX_PROBES || (more + 1) * count as u64 > MAX_PROBES {

@@ -12,7 +12,7 @@ use crate::induce::grammar::{Grammar, Sort};
 /// Values are laid out, and worked on, this many classes at a time.
 pub const BLOCK: usize = 256;
 
-pub type Operands<T> = SmallVec<[T; 3]>;
+pub type Operands<T> = SmallVec<T, 3>;
 
 /// One operator on classes of certain levels.
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ impl Batch {
     /// Each operand's place among its classes, with 0 for the hole.
     #[inline]
     pub fn places(&self, mut row: usize) -> Operands<usize> {
-        let mut places: Operands<usize> = smallvec::smallvec![0; self.counts.len()];
+        let mut places: Operands<usize> = smallvec::from_elem(0, self.counts.len());
         if let [_, _] = self.counts[..] {
             places[1 - self.shape.hole] = row;
             return places;

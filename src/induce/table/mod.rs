@@ -191,7 +191,7 @@ impl Table {
         let is_real = self.target.ty == Type::Real;
         for row in 0..self.rows() {
             let first = *firsts
-                .entry(self.inputs.iter().map(|column| column.words[row]).collect::<smallvec::SmallVec<[_; 4]>>())
+                .entry(self.inputs.iter().map(|column| column.words[row]).collect::<smallvec::SmallVec<_, 4>>())
                 .or_insert(row);
             if targets[row] != targets[first]
                 && !(is_real && (real(targets[row]) - real(targets[first])).abs() <= slack[row] + slack[first])

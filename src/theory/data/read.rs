@@ -214,7 +214,7 @@ struct Question<'t> {
     theory: &'t Theory,
     function: Option<&'t Function>,
     settings: &'t Inputs,
-    read: SmallVec<[Option<Value>; 8]>,
+    read: SmallVec<Option<Value>, 8>,
 }
 
 impl<'t> Question<'t> {

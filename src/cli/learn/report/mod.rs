@@ -3,7 +3,7 @@
 mod charts;
 
 use itertools::Itertools;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::frontier::{basis, header, measure_name, point_name, row};
 use crate::derive::{Branch, Treatment};
@@ -35,11 +35,11 @@ pub struct Report<'r> {
 }
 
 /// A sentence whose backquoted parts are code.
-fn with_code(sentence: &str) -> Markup {
+fn with_code(sentence: &str) -> Html {
     html! { @for (at, part) in sentence.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-fn options(shown: &[String]) -> Markup {
+fn options(shown: &[String]) -> Html {
     html! { code { (shown.iter().take(MOST_OPTIONS).join(", ")) @if shown.len() > MOST_OPTIONS { ", ..." } } }
 }
 
@@ -61,19 +61,19 @@ impl Report<'_> {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                     title { (self.title) }
-                    style { (PreEscaped(include_str!("style.css"))) }
+                    style { (Html::from_already_escaped_const(include_str!("style.css"))) }
                 }
                 body {
                     h1 { (self.title) }
                     p { "Tested " (plural(frontier.counts.tested, "candidate")) ". " (self.verdict()) }
                     h2 { "The frontier" }
                     figure {
-                        (PreEscaped(charts::frontier(frontier, self.best, measure)?))
+                        (Html::from_already_escaped(charts::frontier(frontier, self.best, measure)?))
                         figcaption { (basis(frontier)) " Bars are 95% intervals." }
                     }
                     (self.table())
                     h2 { "The learning curve" }
-                    .plots { @for (svg, caption) in curves { figure { (PreEscaped(svg)) figcaption { (caption) } } } }
+                    .plots { @for (svg, caption) in curves { figure { (Html::from_already_escaped(svg)) figcaption { (caption) } } } }
                     h2 { "Where each theory cuts the original" }
                     (self.tree())
                     h2 { "The theories" }
@@ -84,7 +84,7 @@ impl Report<'_> {
         Ok(page.into_string() + "\n")
     }
 
-    fn verdict(&self) -> Markup {
+    fn verdict(&self) -> Html {
         let Some(best) = self.best else { return html! { "No theory is within the bounds." } };
         let score = &self.frontier.points[best].score;
         html! {
@@ -93,7 +93,7 @@ impl Report<'_> {
         }
     }
 
-    fn table(&self) -> Markup {
+    fn table(&self) -> Html {
         html! { .scroll { table {
             thead { tr { @for name in header(self.frontier) { th { (name) } } } }
             tbody { @for index in 0..self.frontier.points.len() {
@@ -105,7 +105,7 @@ impl Report<'_> {
         } } }
     }
 
-    fn tree(&self) -> Markup {
+    fn tree(&self) -> Html {
         let Frontier { tree, points, .. } = self.frontier;
         let is_last = |at: usize| {
             tree[at + 1..]
@@ -140,7 +140,7 @@ impl Report<'_> {
         }
     }
 
-    fn theory(&self, index: usize) -> Markup {
+    fn theory(&self, index: usize) -> Html {
         let (point, is_best) = (&self.frontier.points[index], self.best == Some(index));
         let assumptions = point.theory.assumptions_in_words();
         html! { details.theory id=(point_name(index)) open[is_best] {
@@ -155,7 +155,7 @@ impl Report<'_> {
         } }
     }
 
-    fn case(&self, case: &Case) -> Markup {
+    fn case(&self, case: &Case) -> Html {
         let loss = format!("{} {:.3}", measure_name(self.frontier), case.loss);
         html! {
             @match &case.kind {

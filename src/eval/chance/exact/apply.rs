@@ -151,7 +151,7 @@ impl<'t> Machine<'t> {
             }
             Op::List(_) => self.list(args.iter().skip(1).step_by(2).copied()),
             Op::Insert(At(ty)) | Op::Remove(At(ty)) => {
-                let (mut items, element) = (Key::from_slice(self.items(args[0])), args[args.len() - 1]);
+                let (mut items, element) = (Key::from(self.items(args[0])), args[args.len() - 1]);
                 match op {
                     Op::Insert(_) => items.insert(
                         items.partition_point(|&own| self.compare(ty.element(), own, element).is_lt()),

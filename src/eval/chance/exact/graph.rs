@@ -46,7 +46,7 @@ impl Arg {
     }
 }
 
-pub type Args = SmallVec<[Arg; 3]>;
+pub type Args = SmallVec<Arg, 3>;
 
 /// A part of the theory, told from others by its address.
 #[derive(Debug)]
@@ -160,7 +160,7 @@ pub struct Graph<'t> {
     /// The operations that drop worlds, in order.
     pub evidence: Vec<Id>,
     /// Each with its arguments. A chain has many instances, and they have few arguments.
-    pub instances: Vec<(VariableId, SmallVec<[Word; 2]>)>,
+    pub instances: Vec<(VariableId, SmallVec<Word, 2>)>,
 }
 
 impl Op<'_> {

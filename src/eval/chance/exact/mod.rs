@@ -28,7 +28,6 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 pub use sorts::Sorts;
 pub use summands::{Summand, amount, summands};
@@ -155,11 +154,11 @@ impl<'t> Machine<'t> {
         let mut grounder = Grounder::new(self, query, givens, symmetries)?;
         let body = grounder.ground()?;
         let results = match query.map(|query| query.kind) {
-            Some(QueryKind::Outcomes) => vec![grounder.add(Op::After, smallvec![Arg::Known(0), body])?],
+            Some(QueryKind::Outcomes) => vec![grounder.add(Op::After, [Arg::Known(0), body].into())?],
             kind => {
                 let summands = summands(&grounder.graph, body, kind == Some(QueryKind::Expect));
                 let gain = |Summand { value, is_real, times }| {
-                    grounder.add(Op::Gain(is_real, from_real(times)), smallvec![value])
+                    grounder.add(Op::Gain(is_real, from_real(times)), [value].into())
                 };
                 summands.into_iter().map(gain).try_collect()?
             }

@@ -27,11 +27,11 @@ pub enum Order {
 pub struct Step {
     pub node: Id,
     /// The steps whose tables it joins, the longest in the making first.
-    pub inputs: SmallVec<[usize; 2]>,
+    pub inputs: SmallVec<usize, 2>,
     /// With columns in place of nodes.
     pub operands: Args,
     /// Each is swapped for the last in turn, after the step's own has been added.
-    pub dropped: SmallVec<[u32; 4]>,
+    pub dropped: SmallVec<u32, 4>,
     /// The same for steps that leave the same table.
     pub key: u128,
 }
@@ -47,7 +47,7 @@ pub struct Plan {
 /// A table in the making: its nodes, its last step, and how many steps have gone into it.
 #[derive(Default)]
 struct Outline {
-    columns: SmallVec<[Id; 6]>,
+    columns: SmallVec<Id, 6>,
     last: usize,
     length: usize,
 }
@@ -189,7 +189,7 @@ impl Planner<'_, '_> {
 
     fn step(&mut self, id: Id, ready: &mut Vec<Id>) {
         let (node, number) = (&self.graph.nodes[id], self.steps.len());
-        let mut joined = SmallVec::<[usize; 2]>::new();
+        let mut joined = SmallVec::<usize, 2>::new();
         for table in node.operands().filter_map(|operand| self.table[operand]) {
             joined.extend((!joined.contains(&table)).then_some(table));
         }
@@ -214,7 +214,7 @@ impl Planner<'_, '_> {
         let operands: Args =
             node.args.iter().map(|&arg| arg.node().map_or(arg, |own| Arg::Node(place(&table.columns, own)))).collect();
         table.columns.extend(node.op.has_value().then_some(id));
-        let mut dropped = SmallVec::<[u32; 4]>::new();
+        let mut dropped = SmallVec::<u32, 4>::new();
         for operand in node.operands() {
             self.uses[operand] -= 1;
             if self.uses[operand] == 0 {

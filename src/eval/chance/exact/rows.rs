@@ -23,7 +23,7 @@ pub struct Reader<'r> {
 
 impl<'r> Reader<'r> {
     pub fn new(table: &'r Table, operands: &'r [Arg]) -> Self {
-        Reader { table, operands, words: Key::from_elem(0, operands.len()) }
+        Reader { table, operands, words: smallvec::from_elem(0, operands.len()) }
     }
 
     #[inline(always)]
@@ -36,14 +36,15 @@ impl<'r> Reader<'r> {
 /// The results for the operands of earlier rows.
 pub struct Recent<'r, T> {
     /// `None` where remembering would not pay.
-    columns: Option<SmallVec<[&'r [Word]; WIDTH]>>,
+    columns: Option<SmallVec<&'r [Word], WIDTH>>,
     known: FxHashMap<(Word, Word, Word), T>,
 }
 
 impl<'r, T: Clone> Recent<'r, T> {
     pub fn new(table: &'r Table, operands: &[Arg]) -> Self {
-        let columns =
-            || operands.iter().filter_map(|operand| Some(&table.columns[operand.node()?][..])).collect::<SmallVec<_>>();
+        let columns = || {
+            operands.iter().filter_map(|operand| Some(&table.columns[operand.node()?][..])).collect::<SmallVec<_, _>>()
+        };
         Recent {
             columns: (table.rows() > FEW_ROWS).then(columns).filter(|own| own.len() <= WIDTH),
             known: FxHashMap::default(),

@@ -17,7 +17,7 @@ impl<'t> Machine<'t> {
     /// Where in the shared outcomes those of a draw on one row are, each with its chance.
     pub(in crate::eval::chance) fn outcomes_of(&mut self, draw: Draw<'t>, args: &[Word]) -> Run<Range<usize>> {
         let key = (draw.operands == Operands::Parents && draw.symmetry.is_none()).then(|| {
-            let mut key = Key::from_slice(args);
+            let mut key = Key::from(args);
             key.push(address(draw.node.0) as Word);
             key
         });
@@ -53,7 +53,7 @@ impl<'t> Machine<'t> {
             unreachable!("a draw is made from one")
         };
         let is_weighted = *distribution == Distribution::Weighted;
-        let listed = args.chunks_exact(2).filter(|pair| pair[1] != 0 || is_weighted);
+        let listed = args.as_chunks::<2>().0.iter().filter(|pair| pair[1] != 0 || is_weighted);
         let is_spoilt = |word: &&Word| mistake_in(**word).is_some();
         let spoilt = if draw.operands == Operands::Listed {
             listed.clone().flatten().find(is_spoilt)
@@ -110,7 +110,7 @@ impl<'t> Machine<'t> {
         let room = if draw.only.is_some() { table.rows() } else { 4 * table.rows() };
         let (mut rows, mut weights, mut column) = (Vec::with_capacity(room), Vec::with_capacity(room), Vec::new());
         let (mut row_of, mut known) = (Reader::new(table, operands), Recent::new(table, operands));
-        for row in 0..table.rows() {
+        for (row, weight) in table.weights.iter().enumerate() {
             let own = known.get_or(row, || self.outcomes_of(draw, row_of.read(row)))?;
             if draw.only.is_none() && rows.len() + own.len() > most {
                 return Ok(false);
@@ -129,7 +129,7 @@ impl<'t> Machine<'t> {
                     Some(only) if mistake_in(word).is_some() || self.compare(&draw.node.0.ty, word, only).is_eq() => {}
                     Some(_) => continue,
                 }
-                let weight = table.weights[row].times(chance / unit);
+                let weight = weight.times(chance / unit);
                 rows.push(row as u32);
                 weights.push(if draw.only.is_some() { weight.meeting(word) } else { weight });
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::graph::{Arg, At, Graph, Id, Op, Operation, mistake_in};
 use crate::theory::{Kind, Primitive, Type, Word, real};
@@ -24,7 +24,7 @@ pub fn amount(word: Word, is_real: bool) -> f64 {
 pub fn summands(graph: &Graph, body: Arg, is_real: bool) -> Vec<Summand> {
     // Latest first, so that a part that is used twice is taken apart once.
     let (mut open, mut summands) = (BTreeMap::<Id, (bool, f64)>::new(), Vec::new());
-    let mut parts: SmallVec<[_; 2]> = smallvec![(body, is_real, 1.0)];
+    let mut parts: SmallVec<_, 2> = [(body, is_real, 1.0)].into();
     loop {
         for (part, is_real, times) in parts.drain(..) {
             match part {
@@ -46,20 +46,20 @@ pub fn summands(graph: &Graph, body: Arg, is_real: bool) -> Vec<Summand> {
             _ => None,
         };
         parts = match (primitive, &args[..]) {
-            (Some(Primitive::Convert), &[int]) => smallvec![(int, false, times)],
-            (Some(Primitive::Negate), &[only]) => smallvec![(only, is_real, -times)],
-            (Some(Primitive::Add), &[a, b]) => smallvec![(a, is_real, times), (b, is_real, times)],
-            (Some(Primitive::Subtract), &[a, b]) => smallvec![(a, is_real, times), (b, is_real, -times)],
+            (Some(Primitive::Convert), &[int]) => [(int, false, times)].into(),
+            (Some(Primitive::Negate), &[only]) => [(only, is_real, -times)].into(),
+            (Some(Primitive::Add), &[a, b]) => [(a, is_real, times), (b, is_real, times)].into(),
+            (Some(Primitive::Subtract), &[a, b]) => [(a, is_real, times), (b, is_real, -times)].into(),
             (Some(Primitive::Multiply), &[a, b]) if let Some(factor) = number(a) => {
-                smallvec![(b, is_real, times * factor)]
+                [(b, is_real, times * factor)].into()
             }
             (Some(Primitive::Multiply), &[a, b]) if let Some(factor) = number(b) => {
-                smallvec![(a, is_real, times * factor)]
+                [(a, is_real, times * factor)].into()
             }
             (Some(Primitive::Divide), &[a, b]) if let Some(divisor) = number(b).filter(|own| *own != 0.0) => {
-                smallvec![(a, is_real, times / divisor)]
+                [(a, is_real, times / divisor)].into()
             }
-            (_, &[check, value]) if *op == Op::After => smallvec![(check, false, 0.0), (value, is_real, times)],
+            (_, &[check, value]) if *op == Op::After => [(check, false, 0.0), (value, is_real, times)].into(),
             _ => {
                 summands.push(Summand { value: Arg::Node(id), is_real, times });
                 continue;

@@ -94,7 +94,7 @@ impl<'t> Machine<'t> {
     /// What a shuffle gives each instance of its variable. Those that the facts speak of are dealt first.
     pub(in crate::eval::chance) fn deal(&mut self, id: VariableId, node: &'t Node) -> Run<Vec<Word>> {
         let (pack, ty, facts) = (self.pack(id, node)?, &node.ty, self.world().facts);
-        let (mut left, count) = (Key::from_slice(self.items(pack)), self.instance_count(id).unwrap_or(0) as usize);
+        let (mut left, count) = (Key::from(self.items(pack)), self.instance_count(id).unwrap_or(0) as usize);
         let (mut key, mut dealt) = (mixed(self.world().sample.key, !self.theory.variable(id).key), vec![None; count]);
         let entries = (0..count)
             .filter_map(|number| Some((number, self.entry(facts, id, number as u64).filter(|entry| !entry.set)?)));

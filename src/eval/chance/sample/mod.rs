@@ -8,8 +8,9 @@ mod board;
 mod draws;
 mod lanes;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 pub use board::Board;
@@ -189,31 +190,41 @@ impl<'t> Machine<'t> {
         self.each_world(World::new(Mode::Sampling, facts), next).map(drop)
     }
 
-    /// Draw number `number` of the body of the query that is the body of `function`. A world is kept with the chance that
-    /// its weight gives, so the draws follow the givens exactly.
-    pub(in crate::eval) fn draw_body(&mut self, function: FunctionId, number: u64) -> Run<Value> {
+    /// The draws with these numbers, of the body of the query that is the body of `function`. A world is kept with the
+    /// chance that its weight gives, so the draws follow the givens exactly.
+    pub(in crate::eval) fn draw_body(
+        &mut self,
+        function: FunctionId,
+        numbers: Range<u64>,
+        take: &mut dyn FnMut(Value),
+    ) -> Run<()> {
         let function = self.theory.function(function);
         let Kind::Query(query) = &function.body.kind else { unreachable!("the caller made it a query") };
+        // The draw in hand, and how many worlds it has met.
+        let (run, next) = (mixed(0, self.limits.sampling.seed), Cell::new((numbers.start, 0)));
+        let samples = std::iter::from_fn(|| {
+            let (number, attempt) = next.get();
+            next.set((number, attempt + 1));
+            (number < numbers.end && attempt < MAX_REFUSED)
+                .then(|| Sample { key: mixed(run, mixed(number, attempt)), stratum: None })
+        });
         let draw = |machine: &mut Self| {
-            let (givens, mut drawn) = (machine.givens(query)?, None);
+            let givens = machine.givens(query)?;
             let facts = machine.implied_facts(&givens)?;
-            let run = mixed(0, machine.limits.sampling.seed);
-            let sample = |attempt| Sample { key: mixed(run, mixed(number, attempt)), stratum: None };
-            machine.each_sample(facts, (0..MAX_REFUSED).map(sample), |machine| {
-                if !machine.agrees(&givens.filters)?
-                    || draws::uniform(mixed(machine.world().sample.key, 1))
-                        >= machine.world().weight.share_of(Weight::ONE)
+            machine.each_sample(facts, samples, |machine| {
+                if machine.agrees(&givens.filters)?
+                    && draws::uniform(mixed(machine.world().sample.key, 1))
+                        < machine.world().weight.share_of(Weight::ONE)
                 {
-                    return Ok(ControlFlow::Continue(()));
+                    let word = machine.eval(&query.body)?;
+                    take(machine.take(word, &query.body.ty));
+                    next.set((next.get().0 + 1, 0));
                 }
-                drawn = Some(machine.eval(&query.body).map(|word| machine.take(word, &query.body.ty))?);
-                Ok(ControlFlow::Break(()))
+                Ok(ControlFlow::Continue(()))
             })?;
-            drawn.ok_or_else(|| {
-                Fault::mistake(format!(
-                    "these givens are too unlikely to sample: {MAX_REFUSED} worlds in a row were refused"
-                ))
-            })
+            let refusal =
+                || format!("these givens are too unlikely to sample: {MAX_REFUSED} worlds in a row were refused");
+            if next.get().0 < numbers.end { Err(Fault::mistake(refusal())) } else { Ok(()) }
         };
         self.in_frame(function, &[], draw).map_err(|fault| fault.placed(function.body.span))
     }

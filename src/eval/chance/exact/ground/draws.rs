@@ -1,7 +1,5 @@
 //! Draws.
 
-use smallvec::smallvec;
-
 use super::super::graph::{Arg, Args, At, Draw, Op, Operands};
 use super::super::{Attempt, Setback};
 use super::{Grounder, Term};
@@ -20,7 +18,7 @@ impl<'t> Grounder<'_, 't> {
         let (mut args, operands) = match distribution {
             // One world at a time, the cards that have been seen are dealt first.
             Distribution::Shuffle if self.sampled.is_some() => return Err(Setback::Tangled),
-            Distribution::Shuffle => (smallvec![self.pack(node)?], Operands::Own),
+            Distribution::Shuffle => ([self.pack(node)?].into(), Operands::Own),
             _ if let Some(args) = self.parents(node)? => (args, Operands::Parents),
             Distribution::Uniform | Distribution::Weighted => {
                 let list = self.term(&node.args[0])?;
@@ -36,10 +34,10 @@ impl<'t> Grounder<'_, 't> {
         }
         let value = Arg::Node(self.add(Op::Draw(draw), args)?);
         if let Some(symmetry) = symmetry {
-            self.used = self.emit(Op::Used(symmetry), smallvec![self.used, value])?;
+            self.used = self.emit(Op::Used(symmetry), [self.used, value].into())?;
         }
         if let (Distribution::Shuffle, Some(pack), Some(owner)) = (distribution, first, self.owner) {
-            let rest = self.emit(Op::Remove(At(&node.args[0].ty)), smallvec![pack, value])?;
+            let rest = self.emit(Op::Remove(At(&node.args[0].ty)), [pack, value].into())?;
             self.packs.insert(self.graph.instances[owner].0, rest);
         }
         Ok(value)
@@ -70,13 +68,13 @@ impl<'t> Grounder<'_, 't> {
     fn choices(&mut self, distribution: Distribution, list: &Term<'t>) -> Attempt<(Args, Operands)> {
         let is_long = matches!(list, Term::One(Arg::Known(word)) if super::mistake_in(*word).is_none() && self.machine.items(*word).len() > MAX_LISTED);
         let Some(items) = (!is_long).then(|| self.items(list)).flatten() else {
-            return Ok((smallvec![self.whole(list)?], Operands::Own));
+            return Ok(([self.whole(list)?].into(), Operands::Own));
         };
         if distribution == Distribution::Uniform {
             return Ok((items.iter().flat_map(|item| [item.value, item.present]).collect(), Operands::Listed));
         }
         let mut args = Args::with_capacity(items.len());
-        for pair in items.chunks_exact(2) {
+        for pair in items.as_chunks::<2>().0 {
             let zero = Arg::Known(from_real(0.0));
             let value = if pair[0].value.known().is_some() {
                 pair[0].value

@@ -3,7 +3,6 @@
 use std::collections::hash_map;
 
 use itertools::Itertools;
-use smallvec::smallvec;
 
 use super::super::graph::{Arg, Args, At, BLANK, Op, Operands, mistake_in};
 use super::super::{Attempt, Setback};
@@ -46,13 +45,13 @@ impl<'t> Grounder<'_, 't> {
                     std::iter::once(argument).chain(values.iter().map(|&value| Arg::Known(value))).collect(),
                 )?;
                 // A value that is none of them is outside the parameter's type.
-                let stray = self.emit(Op::Stray(id, at, At(node)), smallvec![argument])?;
+                let stray = self.emit(Op::Stray(id, at, At(node)), [argument].into())?;
                 let offsets = (0..values.len()).map(|own| Arg::Known((own * count) as Word));
                 let offset = self.emit(Op::Pick, offsets.chain([stray, found]).collect())?;
                 position = if position == Arg::Known(0) {
                     offset
                 } else {
-                    self.emit(Op::Add(false), smallvec![position, offset])?
+                    self.emit(Op::Add(false), [position, offset].into())?
                 };
             }
             count *= values.len();
@@ -73,11 +72,11 @@ impl<'t> Grounder<'_, 't> {
             return self.emit(Op::Pick, branches.into_iter().rev().chain([backwards]).collect()).map(Term::One);
         }
         let chain = (0..).zip(branches).try_fold(position, |before, (number, branch)| {
-            let differs = self.emit(Op::Find(At(&Type::Int)), smallvec![position, Arg::Known(number)])?;
+            let differs = self.emit(Op::Find(At(&Type::Int)), [position, Arg::Known(number)].into())?;
             if number == 0 {
-                self.emit(Op::Pick, smallvec![branch, Arg::Known(BLANK), differs])
+                self.emit(Op::Pick, [branch, Arg::Known(BLANK), differs].into())
             } else {
-                self.emit(Op::Pick, smallvec![branch, before, differs])
+                self.emit(Op::Pick, [branch, before, differs].into())
             }
         });
         chain.map(Term::One)
@@ -207,12 +206,12 @@ impl<'t> Grounder<'_, 't> {
                     Some(only) => self
                         .emit(
                             Op::Find(At(&self.machine.theory.variable(entry.variable).ty)),
-                            smallvec![value, Arg::Known(only)],
+                            [value, Arg::Known(only)].into(),
                         )
                         .and_then(|differs| self.choose(differs, Arg::FALSE, Arg::TRUE))?,
                     None => {
                         let allowed = Arg::Known(self.machine.list_allowed(entry)?);
-                        self.emit(Op::Allowed(entry.variable), smallvec![value, allowed])?
+                        self.emit(Op::Allowed(entry.variable), [value, allowed].into())?
                     }
                 };
                 self.require(holds)?;

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use smallvec::smallvec;
-
 use super::super::Attempt;
 use super::super::graph::{Arg, Args, At, Op, mistake_in};
 use super::{Grounder, Item, Term};
@@ -30,7 +28,7 @@ impl<'t> Grounder<'_, 't> {
         {
             let empty = self.emit(Op::List(At(&node.ty)), Args::new())?;
             return items.iter().try_fold(empty, |bag, item| {
-                self.emit(Op::Insert(At(&node.ty)), smallvec![bag, item.present, item.value])
+                self.emit(Op::Insert(At(&node.ty)), [bag, item.present, item.value].into())
             });
         }
         self.in_order(items, node)
@@ -64,7 +62,7 @@ impl<'t> Grounder<'_, 't> {
             let items = self.args(&node.args)?.into_iter().map(Item::sure).collect();
             return self.listed(items, node);
         }
-        let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<smallvec::SmallVec<[_; 3]>>>()?;
+        let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<smallvec::SmallVec<_, 3>>>()?;
         if let (Some(Term::List(items, _)), _) | (_, Some(Term::List(items, _))) = (terms.first(), terms.get(1))
             && let Some(term) = self.by_parts(primitive, node, &terms, items)?
         {
@@ -99,23 +97,22 @@ impl<'t> Grounder<'_, 't> {
             (Primitive::Len, _) => Some(
                 items
                     .iter()
-                    .try_fold(Arg::Known(0), |count, item| self.emit(Op::Add(false), smallvec![count, item.present]))?,
+                    .try_fold(Arg::Known(0), |count, item| self.emit(Op::Add(false), [count, item.present].into()))?,
             ),
             (Primitive::Convert, _) if node.ty.element().is_scalar() && matches!(node.ty, Type::List(_)) => {
-                let converted =
-                    |item: &Item| Ok(Item { value: self.emit(Op::ToReal, smallvec![item.value])?, ..*item });
+                let converted = |item: &Item| Ok(Item { value: self.emit(Op::ToReal, [item.value].into())?, ..*item });
                 let items = items.iter().map(converted).collect::<Attempt<_>>()?;
                 return self.listed(items, node).map(Some);
             }
             (Primitive::Mean, _) if is_sure => {
                 let sum = items.iter().try_fold(Arg::Known(from_real(0.0)), |sum, item| {
-                    self.emit(Op::Add(true), smallvec![sum, item.value])
+                    self.emit(Op::Add(true), [sum, item.value].into())
                 })?;
-                Some(self.emit(Op::Divide, smallvec![sum, Arg::Known(from_real(items.len() as f64))])?)
+                Some(self.emit(Op::Divide, [sum, Arg::Known(from_real(items.len() as f64))].into())?)
             }
             (Primitive::In, [Term::One(wanted), Term::List(..)]) => {
                 Some(items.iter().try_fold(Arg::FALSE, |found, item| {
-                    let position = self.emit(Op::Find(At(&node.args[0].ty)), smallvec![*wanted, item.value])?;
+                    let position = self.emit(Op::Find(At(&node.args[0].ty)), [*wanted, item.value].into())?;
                     let same = self.choose(position, Arg::FALSE, Arg::TRUE)?;
                     let hit = self.choose(item.present, same, Arg::FALSE)?;
                     self.choose(found, Arg::TRUE, hit)
@@ -129,7 +126,7 @@ impl<'t> Grounder<'_, 't> {
                     let better = if any == Arg::FALSE {
                         item.value
                     } else {
-                        self.emit(Op::Fold(At(node)), smallvec![best, item.value])?
+                        self.emit(Op::Fold(At(node)), [best, item.value].into())?
                     };
                     let taken = self.choose(any, better, item.value)?;
                     (best, any) = (self.choose(item.present, taken, best)?, self.choose(any, Arg::TRUE, item.present)?);

@@ -3,8 +3,6 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use smallvec::smallvec;
-
 use super::super::graph::{Arg, At, Op, mistake_in};
 use super::super::{Attempt, Setback};
 use super::{Grounder, Item, Term};
@@ -48,11 +46,8 @@ impl<'g, 't> Grounder<'g, 't> {
                 Reducer::Sum | Reducer::Product => {
                     let value = element(this, &each.yields[0])?;
                     let value = this.choose(present, value, identity)?;
-                    result = if result == identity {
-                        value
-                    } else {
-                        this.emit(Op::Fold(At(node)), smallvec![result, value])?
-                    };
+                    result =
+                        if result == identity { value } else { this.emit(Op::Fold(At(node)), [result, value].into())? };
                 }
                 Reducer::All | Reducer::Any => {
                     let (goes_on, ends) =
@@ -138,7 +133,7 @@ impl<'g, 't> Grounder<'g, 't> {
                     return Ok(Source::Items(items));
                 }
                 let list = self.whole(&term)?;
-                (Some(list), Arg::Known(1), self.emit(Op::Length, smallvec![list])?)
+                (Some(list), Arg::Known(1), self.emit(Op::Length, [list].into())?)
             }
         };
         let is_sound = |bound: Arg| bound.known().filter(|&word| mistake_in(word).is_none());
@@ -162,9 +157,9 @@ impl<'g, 't> Grounder<'g, 't> {
         let item = |turn: i64| {
             let (position, index) = (Arg::Known(turn as Word), Arg::Known(turn.wrapping_sub(1) as Word));
             let [begun, unfinished] =
-                [self.emit(Op::AtMost, smallvec![low, position])?, self.emit(Op::AtMost, smallvec![position, high])?];
-            let value = list
-                .map_or(Ok(position), |list| self.emit(Op::Element(At(node.ty.element())), smallvec![list, index]))?;
+                [self.emit(Op::AtMost, [low, position].into())?, self.emit(Op::AtMost, [position, high].into())?];
+            let value =
+                list.map_or(Ok(position), |list| self.emit(Op::Element(At(node.ty.element())), [list, index].into()))?;
             Ok(Item { present: self.choose(begun, unfinished, Arg::FALSE)?, value })
         };
         (first..=last).map(item).collect::<Attempt<_>>().map(Source::Items)

@@ -16,7 +16,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::super::givens::{Filter, Givens};
 use super::super::{Instance, address};
@@ -149,7 +149,7 @@ impl<'g, 't> Grounder<'g, 't> {
 
     fn require(&mut self, holds: Arg) -> Attempt<()> {
         if holds != Arg::TRUE {
-            let id = self.add(Op::Require, smallvec![holds])?;
+            let id = self.add(Op::Require, [holds].into())?;
             self.graph.evidence.push(id);
         }
         Ok(())
@@ -181,7 +181,7 @@ impl<'g, 't> Grounder<'g, 't> {
             (Arg::TRUE, ..) => Ok(then),
             (Arg::FALSE, ..) => Ok(otherwise),
             (Arg::Known(_), ..) | (_, Arg::TRUE, Arg::FALSE) => Ok(condition),
-            _ => self.emit(Op::Select, smallvec![condition, otherwise, then]),
+            _ => self.emit(Op::Select, [condition, otherwise, then].into()),
         }
     }
 
@@ -265,25 +265,25 @@ impl<'g, 't> Grounder<'g, 't> {
     #[inline(never)]
     fn after(&mut self, value: &Term<'t>, body: Term<'t>) -> Attempt<Term<'t>> {
         let parts: Args = match value {
-            Term::One(arg) => smallvec![*arg],
+            Term::One(arg) => [*arg].into(),
             Term::List(items, _) => {
                 items.iter().filter(|item| item.present == Arg::TRUE).map(|item| item.value).collect()
             }
         };
         let mut checked = Arg::Known(0);
         for part in parts.into_iter().filter(|part| part.known().is_none_or(|word| mistake_in(word).is_some())) {
-            let own = self.emit(Op::Check, smallvec![part])?;
-            checked = if checked == Arg::Known(0) { own } else { self.emit(Op::After, smallvec![checked, own])? };
+            let own = self.emit(Op::Check, [part].into())?;
+            checked = if checked == Arg::Known(0) { own } else { self.emit(Op::After, [checked, own].into())? };
         }
         Ok(match body {
             _ if checked == Arg::Known(0) => body,
             Term::List(items, node) if !items.is_empty() => {
-                let first = Item { value: self.emit(Op::After, smallvec![checked, items[0].value])?, ..items[0] };
+                let first = Item { value: self.emit(Op::After, [checked, items[0].value].into())?, ..items[0] };
                 Term::List(std::iter::once(first).chain(items[1..].iter().copied()).collect(), node)
             }
             body => {
                 let body = self.whole(&body)?;
-                Term::One(self.emit(Op::After, smallvec![checked, body])?)
+                Term::One(self.emit(Op::After, [checked, body].into())?)
             }
         })
     }
@@ -302,7 +302,7 @@ impl<'g, 't> Grounder<'g, 't> {
 
     #[inline(never)]
     fn call(&mut self, function: &'t Function, node: &'t Node) -> Attempt<Term<'t>> {
-        let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<SmallVec<[_; 4]>>>()?;
+        let terms = node.args.iter().map(|arg| self.term(arg)).collect::<Attempt<SmallVec<_, 4>>>()?;
         // Inside the function, the elements of a list can be taken one at a time.
         let unfolds = !function.recursive && self.sampled.as_ref().is_none_or(|sampled| sampled.unfolds_calls);
         if unfolds && terms.iter().any(|term| matches!(term, Term::List(..))) {

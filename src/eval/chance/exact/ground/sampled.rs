@@ -1,7 +1,6 @@
 //! What a graph has only if its query is sampled: open values, and draws that the facts steer.
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::super::Attempt;
 use super::super::graph::{Arg, Args, BLANK, Draw, Graph, Id, Op};
@@ -36,7 +35,7 @@ impl<'t> Grounder<'_, 't> {
     }
 
     pub fn open_local(&mut self, slot: Slot) -> Attempt<Id> {
-        let id = self.add(Op::Open, smallvec![Arg::Known(BLANK)])?;
+        let id = self.add(Op::Open, [Arg::Known(BLANK)].into())?;
         self.locals[slot] = Term::One(Arg::Node(id));
         Ok(id)
     }
@@ -50,7 +49,7 @@ impl<'t> Grounder<'_, 't> {
             return Ok(term);
         }
         let unset = self.whole(&term)?;
-        let id = (!is_given).then(|| self.add(Op::Open, smallvec![unset])).transpose()?;
+        let id = (!is_given).then(|| self.add(Op::Open, [unset].into())).transpose()?;
         self.sampled.iter_mut().for_each(|sampled| _ = sampled.instances.insert(instance, id));
         Ok(id.map_or(term, |id| Term::One(Arg::Node(id))))
     }

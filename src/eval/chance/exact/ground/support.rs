@@ -74,7 +74,7 @@ impl Grounder<'_, '_> {
             Op::Stray(..) => return Ok(Some(Rc::new([]))),
             Op::Open | Op::Steered(_) => return Ok(None),
             Op::Draw(draw) if draw.operands == Operands::Listed => {
-                return Ok(union(&mut args.chunks_exact(2).map(|pair| &pair[0])));
+                return Ok(union(&mut args.as_chunks::<2>().0.iter().map(|pair| &pair[0])));
             }
             // With its guard taken apart from its arguments, a call might never end.
             Op::Guarded(_) if args.last() != Some(&Arg::TRUE) => return Ok(None),

@@ -14,7 +14,7 @@ use crate::theory::Word;
 pub enum Column {
     Same(Word),
     /// Each is 0 or 1, and there are 64 to a word. The bits past the last lane mean nothing.
-    Bits(SmallVec<[u64; 4]>),
+    Bits(SmallVec<u64, 4>),
     Words(Arc<Vec<Word>>, Purity),
 }
 

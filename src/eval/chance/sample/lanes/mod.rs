@@ -127,7 +127,7 @@ impl<'t> Machine<'t> {
         let (set, fixed): (Vec<Entry>, Vec<Entry>) =
             self.entries(givens.facts).into_iter().partition(|entry| entry.set && is_open);
 
-        let mut key = Key::from_slice(&[at as Word, worlds.count, is_open.into(), fixed.len() as Word]);
+        let mut key = Key::from([at as Word, worlds.count, is_open.into(), fixed.len() as Word]);
         for &(slot, ty) in locals.shaping.iter().chain(closed) {
             self.flatten(ty, self.locals[self.frame + slot], &mut key);
         }

@@ -72,7 +72,7 @@ pub fn lane_by_lane<'t>(machine: &mut Machine<'t>, op: Op<'t>, operands: &[&Colu
 }
 
 /// A table of the operands that differ from lane to lane, and where in it each operand is.
-fn table_of(operands: &[&Column], lanes: usize) -> (Table, SmallVec<[Arg; 4]>) {
+fn table_of(operands: &[&Column], lanes: usize) -> (Table, SmallVec<Arg, 4>) {
     let mut columns = Vec::new();
     let mut place = |operand: &Column| {
         operand.same().map_or_else(

@@ -30,9 +30,9 @@ pub struct Layout<'t> {
     pub terms: Vec<Summand>,
     /// The operations that the answer needs, and for each those that use it.
     pub needed: FixedBitSet,
-    pub users: Vec<SmallVec<[u32; 4]>>,
+    pub users: Vec<SmallVec<u32, 4>>,
     /// The column of each operand. After the operations' own come columns for the `known` values.
-    pub operands: Vec<SmallVec<[u32; 4]>>,
+    pub operands: Vec<SmallVec<u32, 4>>,
     pub known: IndexSet<Word, FxBuildHasher>,
 }
 

@@ -172,7 +172,7 @@ impl Sheet {
         {
             return Ok(column);
         }
-        let operands: SmallVec<[&Column; 4]> = (0..operation.args.len()).map(operand).collect();
+        let operands: SmallVec<&Column, 4> = (0..operation.args.len()).map(operand).collect();
         match operation.op {
             Op::Open => Ok(self.settings.get(&id).map_or_else(|| operands[0].clone(), |&word| Column::Same(word))),
             Op::Require => Ok(operands[0].clone()),
@@ -183,7 +183,7 @@ impl Sheet {
                 });
                 draws(machine, operation.op, draw, key, &self.samples, &operands)
             }
-            op if let Some(words) = operands.iter().map(|own| own.same()).collect::<Option<SmallVec<[_; 4]>>>() => {
+            op if let Some(words) = operands.iter().map(|own| own.same()).collect::<Option<SmallVec<_, 4>>>() => {
                 machine.operate(op, &words).map(Column::Same)
             }
             op if let Some(column) = at_once(machine, op, &operands, lanes) => Ok(column),
