@@ -1,5 +1,5 @@
 #![doc = include_str!("../docs/library.md")]
-#![warn(missing_docs)]
+#![cfg_attr(not(feature = "inside"), warn(missing_docs))]
 
 // Each module is a stage that uses only those before it: `syntax`, `theory`, `eval`, `compile`, `rewrite`, `induce`,
 // `verify`, `simplify`, `discover`, `derive`, `learn`, `jobs`, and then `library` and `cli`. `docs/architecture.md` is
@@ -20,14 +20,15 @@ mod syntax;
 mod theory;
 mod verify;
 
-#[cfg(test)]
-#[path = "../tests/inside/mod.rs"]
-mod tests;
-
-#[cfg(any(test, fuzzing))]
+/// The stages, for the project's own tests and fuzzer. They are no part of the interface, and change freely.
+#[cfg(feature = "inside")]
 #[doc(hidden)]
-#[path = "../tests/fuzz/targets.rs"]
-pub mod fuzz;
+pub mod inside {
+    macro_rules! stages {
+        ($($stage:ident)*) => { $(pub mod $stage { pub use crate::$stage::*; })* };
+    }
+    stages!(syntax theory eval compile rewrite induce verify simplify discover derive learn jobs);
+}
 
 #[doc(hidden)]
 pub use cli::main;

@@ -1,5 +1,6 @@
 //! Adds to derived definitions what they need of the original theory.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Derived;
@@ -27,6 +28,7 @@ pub fn with_support(original: &Theory, derived: Vec<Definition>) -> (Vec<Item>, 
             None => support.follow(item, false),
         }
     }
+    support.keep_evidence();
     let kept = original.items.iter().filter_map(|item| match &item.kind {
         ItemKind::Require(..) => Some(item.clone()),
         _ => Some(support.reduced(item, *support.kept.get(&declared_by(item)?)?)),
@@ -79,6 +81,33 @@ impl Support<'_> {
         self.kept.insert(name, read);
         if let Some(item) = self.declarations.get(&name) {
             self.follow(&self.reduced(item, read), read);
+        }
+    }
+
+    /// A query also reads the variables that its facts speak of, which it does not name. Those that follow from a variable
+    /// that it reads are evidence about that, and so need their definitions.
+    fn keep_evidence(&mut self) {
+        let read = |kept: &FxHashMap<Name, bool>| kept.iter().filter(|own| *own.1).map(|own| *own.0).collect_vec();
+        let mut pending = read(&self.kept);
+        if pending.is_empty() {
+            return;
+        }
+        let uses =
+            self.declarations.iter().flat_map(|(&user, item)| item.uses().into_iter().map(move |used| (used, user)));
+        let mut users = uses.into_group_map();
+        while !pending.is_empty() {
+            while let Some(name) = pending.pop() {
+                for user in users.remove(&name).unwrap_or_default() {
+                    if self.original.variable_id(user).is_some() {
+                        pending.push(user);
+                        if self.kept.contains_key(&user) {
+                            self.keep(user, true);
+                        }
+                    }
+                }
+            }
+            // What the evidence reads may have evidence of its own.
+            pending = read(&self.kept).into_iter().filter(|name| users.contains_key(name)).collect();
         }
     }
 

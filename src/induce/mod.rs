@@ -31,9 +31,10 @@ pub use problem::{Problem, WithSpace, constant};
 pub use sampler::{Sampler, numbers_in};
 pub use search::{Counters, Order};
 pub use table::{Column, Reading, Table};
-#[cfg(test)]
+#[cfg(feature = "inside")]
 pub use {
     domain::{Domain, Inverse, Numbers, Words},
+    law::Function,
     search::{Bank, Hit, Tracer},
     space::Space,
 };

@@ -163,7 +163,7 @@ impl<'t> Rewriter<'t> {
     }
 
     /// The result of each identity that applies at the top of `term`, or of what it asks about if it is a query.
-    #[cfg(test)]
+    #[cfg(feature = "inside")]
     pub fn identities(&self, term: &Expr, scope: &Scope) -> Vec<Step> {
         Graph::new(self, Goal::new(term, scope)).steps(self.rules.identities())
     }

@@ -2,9 +2,11 @@
 
 #![no_main]
 
+mod targets;
+
 use std::sync::LazyLock;
 
-use pollyanna::fuzz::{TARGETS, Target, on_large_stack};
+use targets::{TARGETS, Target, on_large_stack};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = std::env::var("TARGET").unwrap_or_default();

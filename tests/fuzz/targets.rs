@@ -3,14 +3,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::compile::{Code, Meter};
-use crate::eval::{Cause, Limits, Machine, Native, with_stack};
-use crate::induce::{Context, Reading, Table, Unit};
-use crate::jobs::{Model, Text};
-use crate::learn::Example;
-use crate::rewrite::Rules;
-use crate::syntax::{Diagnostic, Language, Loader, Script, Sources, decode, format, parse_theory, print_items};
-use crate::theory::{FunctionId, Mentions, Theory, Type};
+use pollyanna::inside::compile::{Code, Meter};
+use pollyanna::inside::eval::{Cause, Limits, Machine, Native, with_stack};
+use pollyanna::inside::induce::{Context, Reading, Table, Unit};
+use pollyanna::inside::jobs::{Model, Text};
+use pollyanna::inside::learn::Example;
+use pollyanna::inside::rewrite::Rules;
+use pollyanna::inside::syntax::{
+    Diagnostic, Language, Loader, Script, Sources, decode, format, parse_theory, print_items,
+};
+use pollyanna::inside::theory::{FunctionId, Mentions, Theory, Type};
 
 /// It panics if something is wrong.
 pub type Target = fn(&str);
@@ -173,7 +175,11 @@ fn table(text: &str) {
                             && (0..table.rows()).all(|row| column.number(row).is_finite())
                     );
                     let name = sources.add("name", column.name.as_str());
-                    assert!(crate::syntax::parse_expr(&sources, name).is_ok(), "a column is called `{}`", column.name);
+                    assert!(
+                        pollyanna::inside::syntax::parse_expr(&sources, name).is_ok(),
+                        "a column is called `{}`",
+                        column.name
+                    );
                     column.unit.iter().for_each(|unit| drop(Unit::parse(unit)));
                 }
                 draw(table.check_consistent(&context, None).err().as_slice(), &sources);

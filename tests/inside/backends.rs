@@ -1,14 +1,14 @@
 //! Compiled code equals the interpreter: in values, in errors and in ticks.
 
-use crate::compile::{Code, Meter};
-use crate::derive::{Policy, Recursion, Strategy, Table};
-use crate::eval::{Limits, Machine, with_stack};
-use crate::jobs::Model;
-use crate::learn::Example;
-use crate::syntax::print_items;
+use pollyanna::inside::compile::{Code, Meter};
+use pollyanna::inside::derive::{Policy, Recursion, Strategy, Table};
+use pollyanna::inside::eval::{Limits, Machine, with_stack};
+use pollyanna::inside::jobs::Model;
+use pollyanna::inside::learn::Example;
+use pollyanna::inside::syntax::print_items;
 
-use super::generate::{THEORY, expressions};
-use super::support::{evaluate, model, project, read};
+use crate::generate::{THEORY, expressions};
+use crate::support::{evaluate, model, project, read};
 
 #[test]
 fn on_random_expressions() {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::syntax::{Language, keywords};
-use crate::theory::{BUILTINS, Type};
+use pollyanna::inside::syntax::{Language, keywords};
+use pollyanna::inside::theory::{BUILTINS, Type};
 use serde_json::Value as Json;
 
-use super::support::read;
+use crate::support::read;
 
 fn json(path: &str) -> Json {
     read(&format!("grammar/vscode/{path}")).parse().unwrap()

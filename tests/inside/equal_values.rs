@@ -2,14 +2,14 @@
 
 use std::sync::atomic::AtomicBool;
 
-use crate::induce::{
+use fastrand::Rng;
+use itertools::Itertools;
+use pollyanna::inside::induce::{
     Bank, Context, Counters, Domain, Grammar, Hit, Inverse, Meaning, Numbers, Order, Problem, Reading, Records,
     Sampler, Settings, Space, Table, Term, Tracer, WithSpace, Words, induce,
 };
-use crate::syntax::Sources;
-use crate::theory::{Primitive, Theory, Type, Word, scalar};
-use fastrand::Rng;
-use itertools::Itertools;
+use pollyanna::inside::syntax::Sources;
+use pollyanna::inside::theory::{Primitive, Theory, Type, Word, scalar};
 
 fn with_table<T>(csv: &str, ty: Type, work: impl FnOnce(&mut Context, &Table) -> T) -> T {
     let (mut theory, mut sources) = (Theory::default(), Sources::default());

@@ -1,14 +1,14 @@
 //! A judge of `discover` that shares no search with it: every term is listed and run by the interpreter, and the
 //! rewriter is asked to prove each equal to the first with its values.
 
-use crate::discover::discover;
-use crate::eval::{Limits, Machine, with_stack};
-use crate::induce::{Context, Counters, Settings};
-use crate::jobs::Model;
-use crate::rewrite::{Fresh, Resolver, Rewriter, Rules};
-use crate::syntax::{Expr, Name, Op, Scoped};
-use crate::theory::{Type, Value};
 use itertools::Itertools;
+use pollyanna::inside::discover::discover;
+use pollyanna::inside::eval::{Limits, Machine, with_stack};
+use pollyanna::inside::induce::{Context, Counters, Settings};
+use pollyanna::inside::jobs::Model;
+use pollyanna::inside::rewrite::{Fresh, Resolver, Rewriter, Rules};
+use pollyanna::inside::syntax::{Expr, Name, Op, Scoped};
+use pollyanna::inside::theory::{Type, Value};
 use rayon::prelude::*;
 
 struct Domain {

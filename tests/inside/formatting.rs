@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::eval::with_stack;
-use crate::syntax::{Language, Script, Sources, format, parse_rules, parse_theory};
 use fastrand::Rng;
 use itertools::Itertools;
+use pollyanna::inside::eval::with_stack;
+use pollyanna::inside::syntax::{Language, Script, Sources, format, parse_rules, parse_theory};
 
-use super::generate::{THEORY, expressions};
-use super::support::{files_under, project};
+use crate::generate::{THEORY, expressions};
+use crate::support::{files_under, project};
 
 #[track_caller]
 fn formatted(text: &str, language: Language) -> String {
@@ -21,7 +21,7 @@ fn formatted(text: &str, language: Language) -> String {
 /// The trees, which print without their layout.
 fn meaning(text: &str, language: Language) -> Vec<String> {
     struct Text<'t>(&'t str);
-    impl crate::syntax::Loader for Text<'_> {
+    impl pollyanna::inside::syntax::Loader for Text<'_> {
         fn read(&mut self, path: &Path) -> std::io::Result<(PathBuf, String)> {
             Ok((path.into(), if path == "input" { self.0.into() } else { String::new() }))
         }
@@ -29,7 +29,7 @@ fn meaning(text: &str, language: Language) -> Vec<String> {
     let (mut sources, mistakes) = (Sources::default(), &mut Vec::new());
     let file = sources.add("input", text);
     match language {
-        Language::Theory => vec![crate::syntax::print_items(&parse_theory(&sources, file, mistakes))],
+        Language::Theory => vec![pollyanna::inside::syntax::print_items(&parse_theory(&sources, file, mistakes))],
         Language::Rules => {
             let rules = parse_rules(&sources, file, mistakes).into_iter();
             rules

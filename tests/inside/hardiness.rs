@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::support::{files_under, project};
-use crate::fuzz::{TARGETS, on_large_stack};
+use crate::support::{files_under, project};
+use crate::targets::{TARGETS, on_large_stack};
 
 /// With a few runs of its bytes dropped, or copied to other places.
 fn changed(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {

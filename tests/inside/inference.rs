@@ -1,12 +1,12 @@
 //! The exact engine gives what enumerating the worlds does.
 
-use crate::eval::{Limits, Machine};
-use crate::jobs::Model;
 use fastrand::Rng;
 use itertools::Itertools;
+use pollyanna::inside::eval::{Limits, Machine};
+use pollyanna::inside::jobs::Model;
 use serde_json::{Value as Json, json};
 
-use super::support::{close, evaluate, model, project};
+use crate::support::{close, evaluate, model, project};
 
 /// For each type, the forms of its expressions, as in `generate`. Capitals stand for variables defined so far.
 #[rustfmt::skip]
@@ -157,7 +157,7 @@ fn on_small_cases_of_models_from_other_fields() {
         ("tennis", 10),
     ];
     for (name, n) in sizes {
-        let text = super::support::read(&format!("benches/sweep/fields/{name}.theory")).replace("1..12", "1..3");
+        let text = crate::support::read(&format!("benches/sweep/fields/{name}.theory")).replace("1..12", "1..3");
         let small = text
             .lines()
             .map(|line| if line.starts_with("input n") { format!("input n: Int = {n}") } else { line.into() })

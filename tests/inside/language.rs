@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::support::{close, evaluate, model};
+use crate::support::{close, evaluate, model};
 
 #[track_caller]
 fn assert_values(theory: &str, table: &[(&str, Json)]) {

@@ -1,15 +1,15 @@
 //! A judge of `simplify`: random expressions are run before and after it, on rows of the judge's own.
 
-use crate::eval::{Limits, Machine, with_stack};
-use crate::induce::{Context, Counters, Settings, Simplification};
-use crate::jobs::Model;
-use crate::simplify;
-use crate::syntax::Name;
-use crate::theory::{Type, Value};
-use crate::verify::close;
+use pollyanna::inside::eval::{Limits, Machine, with_stack};
+use pollyanna::inside::induce::{Context, Counters, Settings, Simplification};
+use pollyanna::inside::jobs::Model;
+use pollyanna::inside::simplify;
+use pollyanna::inside::syntax::Name;
+use pollyanna::inside::theory::{Type, Value};
+use pollyanna::inside::verify::close;
 use rayon::prelude::*;
 
-use super::generate;
+use crate::generate;
 
 #[derive(Default)]
 struct Tally {

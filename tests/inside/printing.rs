@@ -1,10 +1,10 @@
 //! What the printer writes parses back.
 
-use crate::eval::with_stack;
-use crate::syntax::{Binary, Expr, Item, Name, Op, Sources, Unary, parse_expr, parse_theory, print_items};
+use pollyanna::inside::eval::with_stack;
+use pollyanna::inside::syntax::{Binary, Expr, Item, Name, Op, Sources, Unary, parse_expr, parse_theory, print_items};
 
-use super::generate::expressions;
-use super::support::project;
+use crate::generate::expressions;
+use crate::support::project;
 
 fn parse(text: &str) -> Expr {
     let mut sources = Sources::default();

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::eval::with_stack;
-use crate::jobs::Model;
-use crate::rewrite::{Fresh, Goal, Resolver, Rewriter, Rules, Step, present};
-use crate::syntax::{Expr, Scoped, Sources, parse_expr};
+use pollyanna::inside::eval::with_stack;
+use pollyanna::inside::jobs::Model;
+use pollyanna::inside::rewrite::{Fresh, Goal, Resolver, Rewriter, Rules, Step, present};
+use pollyanna::inside::syntax::{Expr, Scoped, Sources, parse_expr};
 
-use super::generate::{THEORY, expressions};
-use super::support::{close, evaluate, model};
+use crate::generate::{THEORY, expressions};
+use crate::support::{close, evaluate, model};
 
 /// Its variables depend on each other, so that an assumption passed off as a rule changes some value.
 const WEATHER: &str = "

@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
-pub use super::common::{close, files_under, project, read};
-use crate::compile::{Code, Meter};
-use crate::eval::{Clock, Limits, Machine, Native};
-use crate::jobs::Model;
-use crate::theory::{FunctionId, Value};
+pub use crate::common::{close, files_under, project, read};
+use pollyanna::inside::compile::{Code, Meter};
+use pollyanna::inside::eval::{Clock, Limits, Machine, Native};
+use pollyanna::inside::jobs::Model;
+use pollyanna::inside::theory::{FunctionId, Value};
 
 pub fn model(text: &str) -> Model {
     Model::parse("test.theory", text).unwrap()

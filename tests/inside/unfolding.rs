@@ -2,11 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::support::{close, evaluate, model};
-use crate::derive::{Policy, Strategy, Table};
-use crate::eval::with_stack;
-use crate::syntax::print_items;
-use crate::{Model, Options};
+use crate::support::{close, evaluate, model};
+use pollyanna::inside::derive::{Policy, Strategy, Table};
+use pollyanna::inside::eval::with_stack;
+use pollyanna::inside::syntax::print_items;
+use pollyanna::{Model, Options};
 
 const WALK: &str = "\
 random step(t: 1..9): -1..1 ~ uniform

@@ -61,17 +61,6 @@ fn an_intractable_run_stops_and_points_to_learn() {
 }
 
 #[test]
-fn the_built_in_rules_pass_check() {
-    let files = std::fs::read_dir(crate::support::project("rules"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path().display().to_string());
-    let args: Vec<_> = std::iter::once("check".to_owned()).chain(files).collect();
-    let report =
-        execute(PROGRAM, &std::env::temp_dir(), &args.iter().map(String::as_str).collect::<Vec<_>>(), b"").ok();
-    assert_eq!(report.matches(": ok\n").count(), args.len() - 1);
-}
-
-#[test]
 fn completions_know_the_commands_and_their_options() {
     let folder = Folder::with(&[]);
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {

@@ -1,6 +1,6 @@
 //! The version table, as `derive` prints it.
 
-use crate::support::{Folder, read};
+use crate::support::{Folder, close, read};
 
 const PICNIC: &str = "\
 observed random cloudy ~ chance(0.5)
@@ -57,4 +57,28 @@ fn a_users_rules_add_versions() {
         Folder::with(&[("t.theory", PICNIC), ("own.rules", rules)]).run("derive t.theory --rules own.rules").ok();
     assert!(listing.contains("assumes (WEATHER) it never rains on day `day`"), "{listing}");
     assert!(listing.contains(", bound"), "{listing}");
+}
+
+/// `alarm` and `radio` are observed, `tip` is stated by the decision, and no query names any of them.
+const BURGLARY: &str = "
+random burglary ~ chance(0.1)
+random quake ~ chance(0.2)
+random shaking = quake
+observed random alarm ~ chance(if burglary or shaking then 0.9 else 0.05)
+observed random radio ~ chance(if quake then 0.8 else 0.01)
+random tip ~ chance(if burglary then 0.7 else 0.2)
+fn risk(g: Facts): Real = prob(burglary given g)
+decide call(seen: Facts) = argmax(risk(facts(seen, tip == told)) for told in Bool)
+";
+
+#[test]
+fn a_query_that_is_kept_keeps_the_evidence_that_bears_on_it() {
+    let folder = Folder::with(&[("t.theory", BURGLARY), ("t.script", "every prob(burglary) => as_written")]);
+    let text = folder.run("derive t.theory --script t.script").ok();
+    assert!(text.contains("assumes nothing"), "{text}");
+    folder.write("derived.theory", &text);
+    let values = |file| {
+        folder.feed(&format!("run {file} --values"), r#"{"seen": {"alarm": [[true]], "radio": [[true]]}}"#).json()
+    };
+    assert!(close(&values("derived.theory"), &values("t.theory")), "{text}");
 }

@@ -29,6 +29,7 @@ mod sampling;
 mod scripts;
 mod simplifying;
 mod snapshotting;
+mod stages;
 mod starting;
 mod support;
 mod tables;

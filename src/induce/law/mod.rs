@@ -20,6 +20,8 @@ mod strategy;
 mod unit;
 
 pub use fit::Noise;
+#[cfg(feature = "inside")]
+pub use form::Function;
 pub use report::{Cluster, Fitted, Invariant};
 pub use unit::Unit;
 

@@ -33,7 +33,7 @@ impl Theory {
     }
 
     /// What could be understood of `items`, and the mistakes. If there are any, it must not be run.
-    pub(crate) fn check_in_part(items: Vec<Item>) -> (Theory, Vec<Diagnostic>) {
+    pub fn check_in_part(items: Vec<Item>) -> (Theory, Vec<Diagnostic>) {
         let mut declarer = Declarer::declare(&items);
         declarer.definitions(&items);
         items.iter().for_each(|item| declarer.other_item(item));

@@ -1,13 +1,16 @@
-//! The tests that need more than the library's interface. They are compiled into the crate.
+//! The tests that need more than the library's interface.
 
 #[path = "../suite/common.rs"]
 mod common;
+#[path = "../fuzz/targets.rs"]
+mod targets;
 
 mod backends;
 mod editors;
 mod equal_values;
 mod equalities;
 mod formatting;
+mod functions;
 mod generate;
 mod hardiness;
 mod inference;
