@@ -6,6 +6,8 @@ use super::{MAX_LINE, Model};
 use crate::Error;
 use crate::syntax::{Diagnostic, Span};
 
+const SHAPE: &str = "each line holds one whole JSON object";
+
 #[derive(Clone, Copy)]
 pub struct Line<'l> {
     pub file: &'l str,
@@ -30,18 +32,31 @@ impl<'l> Line<'l> {
     }
 
     pub fn fields(self) -> Result<Map<'l>, Diagnostic> {
-        const SHAPE: &str = "each line holds one whole JSON object";
         if self.is_too_long() {
             return Err(Diagnostic::unplaced(format!("this line is over the limit of {MAX_LINE}")).hint(SHAPE));
         }
         match serde_json::from_str(self.text) {
             Ok(Json::Object(fields)) => Ok(fields),
-            Ok(_) => Err(Diagnostic::unplaced("this is not a JSON object").hint(SHAPE)),
+            Ok(_) => Err(self.not_an_object("this is not a JSON object".into())),
             Err(error) => {
                 let cause = error.to_string().replace(" at line 1 column", " at column");
-                Err(Diagnostic::unplaced(format!("this is not JSON: {cause}")).hint(SHAPE))
+                Err(self.not_an_object(format!("this is not JSON: {cause}")))
             }
         }
+    }
+
+    fn not_an_object(self, message: String) -> Diagnostic {
+        let cause = match self.text.trim() {
+            text if text.starts_with('[') => Some("`jq -c '.[]'` turns an array into lines"),
+            text if text.contains("}\r{") => {
+                Some("these lines end in a carriage return alone; save them with LF or CRLF")
+            }
+            text if text.contains("NaN") || text.contains("Infinity") => {
+                Some("NaN and Infinity are not numbers in JSON")
+            }
+            _ => None,
+        };
+        cause.into_iter().fold(Diagnostic::unplaced(message).hint(SHAPE), Diagnostic::hint)
     }
 
     pub fn error(&self, model: &Model, mistake: Diagnostic) -> Error {

@@ -98,3 +98,16 @@ fn a_header_of_letters_that_no_name_may_have() {
         "x + column_\u{612}z"
     );
 }
+
+#[test]
+fn exports_gone_wrong_are_told_by_their_cause() {
+    let folder = Folder::with(&[("t.theory", "decide d(n: Real) = argmin(k * n for k in 1..2)")]);
+    for (text, cause) in [
+        ("[\n{\"n\": 1}\n]", "turns an array"),
+        ("{\"n\": 1}\r{\"n\": 2}", "carriage return"),
+        ("{\"n\": NaN}", "not numbers"),
+    ] {
+        assert!(folder.feed("run t.theory", text).refusal().contains(cause), "{text}");
+    }
+    assert!(folder.feed("induce - --target y", "x,y\n1,\n2,\n").refusal().contains("the column `y` is empty"));
+}

@@ -52,6 +52,10 @@ impl Table {
                 Err(Refusal::TooNarrow(mistake) | Refusal::Faulty(mistake)) => return Err(mistake),
             }
         };
+        if spans.is_empty() && layout.is_blank(choice.target) {
+            let message = format!("the column `{}` is empty", &layout.header[choice.target]);
+            return Err(Diagnostic::new(layout.header_span, message));
+        }
         let mut inputs = columns.into_iter().map(|column| column.1).collect_vec();
         let uncertainties =
             choice.uncertainty.and_then(|_| inputs.pop()).map(|column| deviations(&column, &spans)).transpose()?;
