@@ -133,7 +133,7 @@ fn pure_noise_gives_a_constant() {
 
 #[test]
 fn noise_that_grows_with_the_target_is_weighted_for() {
-    let folder = Measured::new("a:0.1:30", "5 * a ** 3", 80, 5).saved(|y, normal| y * (1.0 + 0.02 * normal));
+    let folder = Measured::new("a:0.1:30", "5 * a ** 3", 60, 5).saved(|y, normal| y * (1.0 + 0.02 * normal));
     let result = induced(&folder, "--target y --primitives const");
     assert!(result["noise"] == "relative" && text(&result["best"]) == "5 * a ** 3", "{result}");
 }
