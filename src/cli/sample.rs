@@ -7,9 +7,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Verdict, say};
-use crate::compile::{Code, Meter};
 use crate::eval::Machine;
-use crate::jobs::{Model, Options, Timer, roots};
+use crate::jobs::{Model, Options, Timer, compiled, roots};
 
 /// How many draws a thread makes at a time, and how many such runs there are between writes.
 const RUN: u64 = 256;
@@ -19,8 +18,7 @@ pub fn sample(path: &Path, text: &str, count: u64, options: &Options) -> Verdict
     let mut model = Model::load(path)?;
     let function = model.add_draws(text)?;
     let (theory, settings) = (&model.theory, options.settings(&model)?);
-    let code =
-        (!options.interpret).then(|| Code::compile(theory, &roots(theory, &[], true), Meter::Off)).transpose()?;
+    let code = compiled(theory, &roots(theory, &[], true), options)?;
     let ty = theory.function(function).result.outcome().expect("it is a list of outcomes");
     let worker = || {
         let limits = options.limits_for_answers();

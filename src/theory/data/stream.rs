@@ -81,7 +81,7 @@ impl<'de, S: Shape> Visitor<'de> for Whole<S> {
     #[inline]
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<S::Read, A::Error> {
         let mut number = 0;
-        while S::FORM == Form::List && elements.next_element_seed(Part(&mut self.0, number))?.is_some() {
+        while elements.next_element_seed(Part(&mut self.0, number))?.is_some() {
             number += 1;
         }
         self.0.end().map_err(unexplained)
@@ -89,9 +89,7 @@ impl<'de, S: Shape> Visitor<'de> for Whole<S> {
 
     #[inline]
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<S::Read, A::Error> {
-        while S::FORM == Form::Map
-            && let Some(number) = fields.next_key_seed(Whole(Key(&|name| self.0.number_of(name))))?
-        {
+        while let Some(number) = fields.next_key_seed(Whole(Key(&|name| self.0.number_of(name))))? {
             match number {
                 Some(number) => fields.next_value_seed(Part(&mut self.0, number))?,
                 None => _ = fields.next_value::<IgnoredAny>()?,
